@@ -1,0 +1,59 @@
+"""The one contract of all models."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rootzone.samples.arrays import Floats
+from rootzone.samples.batch import Batch
+from rootzone.samples.layout import Kind
+from rootzone.samples.samples import Samples
+
+State = dict[str, NDArray[Any]]
+
+
+class Model(ABC):
+    """A model is a dataclass whose fields are its options. All that it learns goes into `state`, as plain arrays.
+
+    Saving is writing `state`, and loading is setting it, so `predict` may use nothing else.
+    """
+
+    kinds: ClassVar[tuple[Kind, ...]] = ("forecast", "estimate", "classify")
+    state: State
+
+    @abstractmethod
+    def fit(self, train: Samples, valid: Samples, seed: int) -> None:
+        """Learn from `train`. `valid` serves only to stop early and to choose among settings or candidates."""
+
+    @abstractmethod
+    def refit(self, samples: Samples, seed: int) -> None:
+        """After `fit`, learn from `samples` (all the data), keeping the choices made on validation data."""
+
+    @abstractmethod
+    def predict(self, batch: Batch) -> Floats:
+        """[n, lead, output] in working units: a value per target, or a probability per class.
+
+        Each row depends on that row of the batch alone. Missing inputs degrade the answer; only a forecast of a
+        target with no anchor may be NaN.
+        """
+
+    @abstractmethod
+    def describe(self) -> str:
+        """A sentence or two on the fitted model, for the method section of the report."""
+
+
+def predict_all(model: Model, samples: Samples) -> Floats:
+    return np.concatenate([model.predict(chunk.batch()) for chunk in samples.chunks()])
+
+
+def nested(prefix: str, state: Mapping[str, NDArray[Any]]) -> State:
+    """A part's state, named to live inside its owner's."""
+    return {f"{prefix}/{name}": array for name, array in state.items()}
+
+
+def part(prefix: str, state: Mapping[str, NDArray[Any]]) -> State:
+    """The inverse of `nested`."""
+    return {name[len(prefix) + 1 :]: array for name, array in state.items() if name.startswith(f"{prefix}/")}

@@ -1,0 +1,104 @@
+"""The one trainer of all networks: seeded, on the CPU or a GPU, with early stopping and a progress bar."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rootzone.errors import RootzoneError
+from rootzone.models.contract import State
+from rootzone.progress import track
+from rootzone.samples.arrays import Ints
+
+Device = Literal["auto", "cpu", "cuda"]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    weight_decay: float = 0.0
+    patience: int | None = None
+    """Stop after this many epochs without a better validation score."""
+    clip: float | None = None
+    decay: Literal["constant", "cosine"] = "constant"
+
+
+def device_named(name: Device) -> torch.device:
+    if name == "cpu":
+        return torch.device("cpu")
+    if name == "cuda" and not torch.cuda.is_available():
+        raise RootzoneError('device = "cuda", but PyTorch finds no GPU here. Set device = "auto" or "cpu".')
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch for building and training a network, and give the caller's random state back afterwards."""
+    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+        torch.manual_seed(seed)
+        yield
+
+
+def train(
+    network: nn.Module,
+    loss: Callable[[Ints], Tensor],
+    count: int,
+    schedule: Schedule,
+    *,
+    seed: int,
+    label: str,
+    score: Callable[[], float] | None = None,
+) -> int:
+    """Minimise `loss` over shuffled batches of `count` examples, with AdamW.
+
+    With `score` (on validation data, lower is better) the network ends with the weights of its best epoch. Returns
+    the number of epochs behind the final weights.
+    """
+    rng = np.random.default_rng(seed)
+    parameters = [p for p in network.parameters() if p.requires_grad]
+    optimiser = torch.optim.AdamW(parameters, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True)
+    batches = math.ceil(count / schedule.batch_size)
+    best, best_epoch, kept = math.inf, schedule.epochs, None
+    for epoch in track(range(1, schedule.epochs + 1), label):
+        network.train()
+        for number, index in enumerate(np.array_split(rng.permutation(count), batches)):
+            done = (epoch - 1 + number / batches) / schedule.epochs
+            optimiser.param_groups[0]["lr"] = schedule.learning_rate * _rate(schedule, done)
+            optimiser.zero_grad()
+            torch.autograd.backward(loss(index))
+            if schedule.clip:
+                nn.utils.clip_grad_norm_(parameters, schedule.clip)
+            optimiser.step()
+        network.eval()
+        if score is None:
+            continue
+        with torch.no_grad():
+            now = score()
+        if now < best:
+            best, best_epoch, kept = now, epoch, {name: w.clone() for name, w in network.state_dict().items()}
+        elif schedule.patience and epoch - best_epoch >= schedule.patience:
+            break
+    if kept:
+        network.load_state_dict(kept)
+    return best_epoch
+
+
+def _rate(schedule: Schedule, done: float) -> float:
+    if schedule.decay == "constant":
+        return 1.0
+    return min(1.0, 0.05 + done * 20) * (1 + math.cos(math.pi * done)) / 2
+
+
+def weights(network: nn.Module) -> State:
+    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in network.state_dict().items()}
+
+
+def set_weights(network: nn.Module, state: State) -> None:
+    network.load_state_dict({name: torch.tensor(array) for name, array in state.items()})

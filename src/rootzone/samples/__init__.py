@@ -1,0 +1,1 @@
+"""From logs and observations to `Samples`: the grid, screening, windows and splits."""

@@ -1,0 +1,59 @@
+"""Array types, and the few operations on arrays with missing values that every layer shares."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
+Bools = NDArray[np.bool_]
+
+
+def last_seen(present: Bools) -> Ints:
+    """For [n, time, column], the latest time index at or before each one where `present` holds; -1 before any."""
+    steps = np.arange(present.shape[1], dtype=np.int32)[:, None]
+    return np.maximum.accumulate(np.where(present, steps, np.int32(-1)), axis=1)
+
+
+def next_seen(present: Bools) -> Ints:
+    """The mirror of `last_seen`; the length of the time axis where nothing follows."""
+    return present.shape[1] - 1 - last_seen(present[:, ::-1])[:, ::-1]
+
+
+def held(values: Floats) -> Floats:
+    """[n, time, column] with each gap holding the value before it, and a leading gap the first value."""
+    gappy = np.isnan(values).any(axis=(1, 2))
+    if not gappy.any():
+        return values
+    present = ~np.isnan(values[gappy])
+    source = last_seen(present)
+    source = np.where(source < 0, present.argmax(axis=1)[:, None], source)
+    filled = values.copy()
+    filled[gappy] = np.take_along_axis(values[gappy], source, axis=1)
+    return filled
+
+
+def bridge(values: Floats, most: int) -> None:
+    """Interpolate, in place, the gaps of up to `most` steps that have a value on both sides in [n, time, column]."""
+    gappy = np.flatnonzero(np.isnan(values).any(axis=(1, 2)))
+    if not most or not len(gappy):
+        return
+    present = ~np.isnan(values[gappy])
+    before, after = last_seen(present), next_seen(present)
+    i, t, c = np.nonzero(~present & (before >= 0) & (after < values.shape[1]) & (after - before <= most + 1))
+    start, end, i = before[i, t, c], after[i, t, c], gappy[i]
+    values[i, t, c] = values[i, start, c] + (values[i, end, c] - values[i, start, c]) * (t - start) / (end - start)
+
+
+def mean(values: Floats, axis: int | tuple[int, ...] | None = None, empty: float = np.nan) -> Floats:
+    """The mean of what is present, and `empty` where nothing is, without NumPy's warning."""
+    present = ~np.isnan(values)
+    count = present.sum(axis=axis)
+    total = np.where(present, values, 0).sum(axis=axis, dtype=np.float64)
+    return np.where(count > 0, total / np.maximum(count, 1), empty).astype(values.dtype)
+
+
+def spread(values: Floats, axis: int | tuple[int, ...]) -> Floats:
+    """The standard deviation over leading axes of what is present; 1 where there is none, so that it can divide."""
+    centre = mean(values, axis)
+    deviation = np.sqrt(mean((values - centre) ** 2, axis, empty=0))
+    return np.where(deviation > 1e-6 * np.abs(centre), deviation, 1).astype(values.dtype)

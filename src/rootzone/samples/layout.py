@@ -1,0 +1,70 @@
+"""What the axes of a task's arrays mean. This is all that a model knows of the study."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from rootzone.quantities import PLAIN, QUANTITIES, Quantity, pretty
+from rootzone.samples.arrays import Floats
+from rootzone.samples.clock import Clock
+
+Kind = Literal["forecast", "estimate", "classify"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A variable. Arrays hold it in its quantity's working unit: `declared * scale + offset`."""
+
+    name: str
+    quantity: str | None = None
+    unit: str = ""
+    scale: float = 1.0
+    offset: float = 0.0
+    depth_cm: float | None = None
+    of: str | None = None
+
+    @property
+    def kind(self) -> Quantity:
+        return QUANTITIES[self.quantity] if self.quantity else PLAIN
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({pretty(self.unit)})" if pretty(self.unit) else self.name
+
+
+@dataclass(frozen=True)
+class Layout:
+    kind: Kind
+    clock: Clock
+    targets: tuple[Column, ...]
+    series: tuple[Column, ...] = ()
+    """The columns of the history. In a forecast the targets come first, in their own order."""
+    known_ahead: tuple[int, ...] = ()
+    """Positions in `series` of the columns whose future is given."""
+    history: int = 0
+    horizon: int = 0
+    """In steps; 0 unless the task is a forecast."""
+    max_gap: int = 0
+    """The longest gap, in steps, that a window interpolates."""
+    classes: tuple[str, ...] = ()
+    ordered: bool = False
+
+    @property
+    def leads(self) -> int:
+        return max(self.horizon, 1)
+
+    @property
+    def outputs(self) -> int:
+        """The width of a prediction: one per target, or one probability per class."""
+        return len(self.classes) or len(self.targets)
+
+    def declared(self, values: Floats) -> Floats:
+        """[..., target] from the working units to the units that the user declared."""
+        scale, offset = np.array([(t.scale, t.offset) for t in self.targets]).T
+        return np.asarray((values - offset) / scale)
+
+    def plausible(self, values: Floats) -> Floats:
+        """[..., target] held within what each quantity can be."""
+        low, high = np.array([(t.kind.low, t.kind.high) for t in self.targets], dtype=values.dtype).T
+        return np.asarray(np.clip(values, low, high))
