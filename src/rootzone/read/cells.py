@@ -1,0 +1,59 @@
+"""What every kind of source offers to the table reader: its first rows as text, and whole columns on request."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+import polars as pl
+
+from rootzone.errors import RootzoneError
+
+HEAD_ROWS = 400
+MAX_COLUMNS = 20_000
+MAX_CELLS = 1_000_000_000
+
+Rows = list[list[str]]
+
+
+@dataclass(frozen=True)
+class Hint:
+    """What a column's first rows look like. A source may use it to skip the text stage, but need not."""
+
+    kind: Literal["text", "label", "number", "stamp"] = "text"
+    spelling: str | None = None
+    """For a number its word for a missing value, for a stamp its strptime pattern."""
+
+
+class Cells(Protocol):
+    """A rectangle of cells, not yet interpreted."""
+
+    @property
+    def name(self) -> str:
+        """What messages call the source."""
+
+    @property
+    def head(self) -> Rows:
+        """The first rows, as stripped text."""
+
+    @property
+    def names(self) -> list[str] | None:
+        """The column names, where the source keeps them apart from its rows."""
+
+    @property
+    def point_is_usual(self) -> bool:
+        """Whether 1.234 is a fraction here unless other cells say otherwise."""
+
+    def fetch(self, start: int, width: int, wanted: Mapping[int, Hint]) -> list[pl.Series]:
+        """The wanted columns of a table `width` columns wide, from row `start` (counted from 0) to the end."""
+
+
+def limit_bytes(path: Path, most: int, kind: str, cure: str) -> None:
+    """Refuse a file that is too large, before any of it is read."""
+    if (size := path.stat().st_size) > most:
+        raise RootzoneError(f"{path} is {size / 1e6:,.0f} MB, and {kind} can be at most {most / 1e6:,.0f} MB. {cure}")
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of a library's error."""
+    return str(error).strip().partition("\n")[0][:200].rstrip(".")

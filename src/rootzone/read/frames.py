@@ -1,0 +1,86 @@
+"""Sources whose columns already have names and types: Parquet files, Polars frames and pandas frames."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rootzone.errors import RootzoneError
+from rootzone.read.cells import HEAD_ROWS, MAX_CELLS, Hint, Rows, first_line
+
+
+@dataclass(frozen=True)
+class Typed:
+    """The cells of a frame."""
+
+    name: str
+    frame: pl.LazyFrame
+    height: int
+    names: list[str]
+    head: Rows
+    point_is_usual = True
+
+    def fetch(self, start: int, width: int, wanted: Mapping[int, Hint]) -> list[pl.Series]:
+        if self.height * len(wanted) > MAX_CELLS:
+            raise RootzoneError(
+                f"{self.name} has {self.height:,} rows of {len(wanted)} wanted columns, and at most {MAX_CELLS:,} "
+                "cells are read at once. Split it by site or by year."
+            )
+        try:
+            return self.frame.select(pl.nth(list(wanted))).collect().get_columns()
+        except pl.exceptions.PolarsError as error:
+            raise _damaged(self.name, error) from error
+
+
+def open_parquet(path: Path) -> Typed:
+    """The cells of a Parquet file."""
+    try:
+        frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        return _typed(str(path), frame, frame.collect_schema().names())
+    except pl.exceptions.PolarsError as error:
+        raise _damaged(str(path), error) from error
+
+
+def open_frame(frame: Any) -> Typed:
+    """The cells of a Polars or pandas frame. A pandas index counts as a column if it has a name or holds times."""
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return _typed("The data frame", frame.lazy(), frame.collect_schema().names())
+    if not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
+        raise RootzoneError(f"A table is a path, or a pandas or Polars data frame; this is a {type(frame).__name__}.")
+    columns = [(str(name), column) for name, column in frame.items()]
+    taken = {name for name, _ in columns}
+    for number in reversed(range(frame.index.nlevels)):
+        level = frame.index.get_level_values(number)
+        name = level.name if level.name is not None else "time" if level.dtype.kind == "M" else None
+        if name is not None and str(name) not in taken:
+            columns.insert(0, (str(name), level.to_series()))
+    converted = pl.DataFrame({str(number): _from_pandas(column) for number, (_, column) in enumerate(columns)})
+    return _typed("The data frame", converted.lazy(), [name for name, _ in columns])
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    """Column by column, because Polars' own conversion needs pyarrow and refuses columns of mixed types."""
+    kind = column.dtype.kind
+    if kind == "M" and getattr(column.dtype, "tz", None) is not None:
+        return pl.Series(column.dt.tz_convert(None).to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
+    if kind in "Mm":
+        return pl.Series(column.to_numpy("datetime64[us]" if kind == "M" else "timedelta64[us]"))
+    if kind in "iub" and not column.hasnans:
+        return pl.Series(column.to_numpy())
+    if kind == "f":
+        return pl.Series(column.to_numpy("float64", na_value=float("nan")), nan_to_null=True)
+    return pl.Series(column.astype("string").to_numpy(object, na_value=None).tolist(), dtype=pl.String)
+
+
+def _typed(name: str, frame: pl.LazyFrame, names: list[str]) -> Typed:
+    def spell(cell: object) -> str:
+        return "" if cell is None else str(cell).strip()
+
+    head = [[spell(cell) for cell in row] for row in frame.head(HEAD_ROWS).collect().rows()]
+    return Typed(name, frame, frame.select(pl.len()).collect().item(), names, head)
+
+
+def _damaged(name: str, error: Exception) -> RootzoneError:
+    return RootzoneError(f"{name} cannot be read as Parquet ({first_line(error)}). Export it again.")

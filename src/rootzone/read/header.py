@@ -1,0 +1,127 @@
+"""Finding the table among titles, export details, group names and units."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from statistics import median
+
+from rootzone.errors import RootzoneError
+from rootzone.read import units
+from rootzone.read.cells import Cells, Rows
+from rootzone.read.numbers import MISSING
+from rootzone.read.reading import Reading
+from rootzone.read.stamps import looks_like_date
+
+_VALUE = re.compile(r"[-+−<>(]?\s*[.,]?\d[\d\s.,:'’]*(?:[eE][-+]?\d+|[aApP][mM]?|[-)%])?")
+_TIME_NAME = re.compile(
+    r"(?<![a-z])(?:date|time|datetime|timestamp|stamp|day|epoch|datum|tijd|tijdstip|zeit|uhrzeit|zeitstempel"
+    r"|fecha|hora|heure)s?(?![a-z])|时间|日期|日時|日付|時刻|시간|날짜|일시|дата|время"
+)
+# Judging a table's layout needs only so much of it.
+_ROWS, _COLUMNS = 120, 60
+
+
+@dataclass(frozen=True)
+class Header:
+    """What the top of a file says about the table below it."""
+
+    names: list[str]
+    start: int
+    """The first row of data, counted from 0."""
+    units: dict[str, str] = field(default_factory=dict)
+    depths: dict[str, str] = field(default_factory=dict)
+    timezone: str | None = None
+
+
+def tidy(name: str) -> str:
+    """A column name without stray spaces and line breaks, its accents in one form."""
+    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
+
+
+def names_a_time(name: str) -> bool:
+    """Whether a column's name says that it holds dates or times."""
+    return bool(_TIME_NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
+def plain_header(cells: Cells, reading: Reading) -> Header:
+    """The header of a table that has one row of names, and perhaps one of units."""
+    if cells.names is not None:
+        return Header([tidy(name) for name in cells.names], 0)
+    head = cells.head
+    if reading.header_row is None:
+        row = _find(head)
+    elif not (0 <= (row := reading.header_row - 1) < len(head) and any(head[row])):
+        raise RootzoneError(f"{cells.name} has no column names in row {reading.header_row}. Correct `header_row`.")
+    if reading.header_row is None and any(map(looks_like_date, head[row])):
+        raise RootzoneError(
+            f"{cells.name}, row {row + 1}: the data starts with no row of column names above it. "
+            "Add one, or set `format` or `header_row`."
+        )
+    names = [tidy(name) for name in head[row]]
+    names[0] = names[0].removeprefix("# ")
+    stated: dict[str, str] = {}
+    start = row + 1
+    while start < len(head) and (_is_spacer(head[start]) or (not stated and _is_units(head[start]))):
+        stated |= {name: unit for name, cell in zip(names, head[start], strict=False) if (unit := units.spell(cell))}
+        start += 1
+    return Header(names, start, stated)
+
+
+def _find(head: Rows) -> int:
+    """The row of names: it spans the table, and has words where the rows below have numbers and dates."""
+    rows = {number: row[:_COLUMNS] for number, row in enumerate(head) if not _is_spacer(row)}
+    if not rows:
+        return next(number for number, row in enumerate(head) if any(row))
+    uncommented = [row for row in rows.values() if not row[0].startswith("#")] or list(rows.values())
+    body = uncommented[len(uncommented) // 2 :][:_ROWS]
+    usual = median(map(_filled, body))
+    valued = [column for column in range(max(map(len, body))) if _mostly_values(body, column)]
+
+    best, best_rank = next(iter(rows)), (False, False, -1, 0)
+    for number, row in rows.items():
+        wide = _filled(row) > max(usual / 2, 1) or _filled(row) >= usual
+        words = {row[column] for column in valued if column < len(row) and _is_word(row[column])}
+        dated = any(map(looks_like_date, row))
+        is_data = _filled(row) >= usual and not words
+        if (dated and not is_data) or (best_rank[0] and _is_units(row)):
+            continue
+        if is_data and best_rank[0] and (best_rank[2] > 0 or _filled(row) <= best_rank[3]):
+            break
+        rank = (wide, bool(words) and any(map(names_a_time, row)), len(words), _filled(row))
+        # Of two equal rows, the first names the columns if they touch; otherwise it was a title block.
+        if rank > best_rank or (rank == best_rank and number - 1 not in rows and row != rows[best]):
+            best, best_rank = number, rank
+        if is_data and (dated or valued):
+            break
+    return best
+
+
+def _filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_VALUE.fullmatch(cell)) or looks_like_date(cell)
+
+
+def _is_word(cell: str) -> bool:
+    # "Na" is sodium.
+    return (cell == "Na" or cell.casefold() not in MISSING) and not _is_value(cell)
+
+
+def _mostly_values(body: Rows, column: int) -> bool:
+    cells = [row[column] for row in body[:30] if column < len(row) and row[column].casefold() not in MISSING]
+    return bool(cells) and 2 * sum(map(_is_value, cells)) >= len(cells)
+
+
+def _is_spacer(row: list[str]) -> bool:
+    """An empty row, a ruled line or a code fence."""
+    return not any(row) or bool(re.fullmatch(r"[-=_]{5,}|```\w*", "".join(row)))
+
+
+def _is_units(row: list[str]) -> bool:
+    cells = [cell for cell in row if cell.casefold() not in MISSING]
+    if not cells or any(_is_value(cell) for cell in cells if cell != "1"):
+        return False
+    known = sum(bool(units.spell(cell)) or cell[0] + cell[-1] in ("()", "[]") for cell in cells)
+    return known > 0 and 3 * known >= len(cells)

@@ -1,0 +1,66 @@
+"""Spreadsheet workbooks: xlsx, xls and ods."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from rootzone.errors import RootzoneError, suggest
+from rootzone.read.cells import HEAD_ROWS, Hint, Rows, first_line, limit_bytes
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
+MAX_BYTES = 100_000_000
+
+
+@dataclass(frozen=True)
+class Worksheet:
+    """The cells of one sheet."""
+
+    name: str
+    book: "ExcelReader"
+    sheet: str
+    head: Rows
+    names = None
+    point_is_usual = True
+
+    def fetch(self, start: int, width: int, wanted: Mapping[int, Hint]) -> list[pl.Series]:
+        # Below the header most columns hold one type, and so keep their full precision.
+        frame = self.book.load_sheet(self.sheet, header_row=None, skip_rows=start, schema_sample_rows=None).to_polars()
+        return [frame.to_series(index) for index in wanted]
+
+
+def open_workbook(path: Path, sheet: str | None) -> Worksheet:
+    """The cells of the named sheet, or of the only sheet that holds a table."""
+    import fastexcel
+
+    limit_bytes(path, MAX_BYTES, "a workbook", "Save the sheet as CSV.")
+    try:
+        # From bytes, so that the content decides the kind of workbook and not the file's extension.
+        book = fastexcel.read_excel(path.read_bytes())
+        titles = book.sheet_names
+        if sheet is not None:
+            titles = [title for title in titles if title.strip().casefold() == sheet.strip().casefold()]
+            if not titles:
+                raise RootzoneError(f"{path} has no sheet '{sheet}'. {suggest(sheet, book.sheet_names)}")
+        heads = {title: _head(book, title) for title in titles}
+    except fastexcel.FastExcelError as error:
+        raise RootzoneError(
+            f"{path} cannot be opened as a workbook ({first_line(error)}). "
+            "If it is an archive, unpack it; if it has a password or is damaged, save it again."
+        ) from error
+    tables = [title for title, head in heads.items() if sum(sum(map(bool, row)) > 1 for row in head) > 1]
+    if len(tables) > 1:
+        raise RootzoneError(
+            f'{path} has tables on several sheets: {", ".join(tables)}. Choose one, such as sheet = "{tables[0]}".'
+        )
+    title = (tables or titles)[0]
+    return Worksheet(f"{path}, sheet '{title}'" if len(book.sheet_names) > 1 else str(path), book, title, heads[title])
+
+
+def _head(book: "ExcelReader", title: str) -> Rows:
+    sheet = book.load_sheet(title, header_row=None, skip_rows=0, n_rows=HEAD_ROWS, dtypes="string")
+    return [[(cell or "").strip() for cell in row] for row in sheet.to_polars().rows()] if sheet.width else []
