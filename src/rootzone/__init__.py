@@ -1,0 +1,25 @@
+"""Forecast root-zone moisture and EC from greenhouse and field sensors, and know how far to trust the answer."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rootzone.errors import RootzoneError
+
+if TYPE_CHECKING:
+    from rootzone.workflows.demo import demo
+    from rootzone.workflows.fit import fit
+    from rootzone.workflows.run import Run, load
+
+__all__ = ["RootzoneError", "Run", "demo", "fit", "load"]
+_HOMES = {"Run": "run", "demo": "demo", "fit": "fit", "load": "run"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `rootzone --help` does not wait for the numerical libraries."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rootzone' has no attribute '{name}'")
+    return getattr(import_module(f"rootzone.workflows.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,4 +1,4 @@
-"""Progress bars on standard error. They show on a terminal and leave nothing behind in a log."""
+"""Progress, on standard error. Bars show only on a terminal."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -23,3 +23,8 @@ def track(items: Sequence[T], label: str) -> Iterator[T]:
         return
     with Progress(console=console(), transient=True) as bar:
         yield from bar.track(items, description=escape(label))
+
+
+def stage(text: str) -> None:
+    """Say what long step starts now. Unlike a bar, this stays in a log."""
+    console().print(text, style="dim", markup=False, soft_wrap=True)

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,10 @@ class Model(ABC):
     kinds: ClassVar[tuple[Kind, ...]] = ("forecast", "estimate", "classify")
     state: State
 
+    def restored(self, state: State) -> Self:
+        self.state = state
+        return self
+
     @abstractmethod
     def fit(self, train: Samples, valid: Samples, seed: int) -> None:
         """Learn from `train`. `valid` serves only to stop early and to choose among settings or candidates."""
@@ -43,6 +48,24 @@ class Model(ABC):
     @abstractmethod
     def describe(self) -> str:
         """A sentence or two on the fitted model, for the method section of the report."""
+
+
+@dataclass(frozen=True)
+class Gradients:
+    """Integrated Gradients of one lead, in working units. The shares add up to the prediction less `baseline`."""
+
+    features: tuple[str, ...]
+    past: Floats
+    """[n, target, history, feature]"""
+    future: Floats
+    """[n, target, horizon, known ahead]"""
+    baseline: Floats
+    """[n, target]"""
+
+
+@runtime_checkable
+class Differentiable(Protocol):
+    def integrated_gradients(self, batch: Batch, lead: int) -> Gradients: ...
 
 
 def predict_all(model: Model, samples: Samples) -> Floats:

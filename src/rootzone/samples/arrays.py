@@ -16,7 +16,7 @@ def last_seen(present: Bools) -> Ints:
 
 def next_seen(present: Bools) -> Ints:
     """The mirror of `last_seen`; the length of the time axis where nothing follows."""
-    return present.shape[1] - 1 - last_seen(present[:, ::-1])[:, ::-1]
+    return np.asarray(present.shape[1] - 1 - last_seen(present[:, ::-1])[:, ::-1])
 
 
 def held(values: Floats) -> Floats:

@@ -14,6 +14,10 @@ HOUR = 3600 * SECOND
 DAY = 24 * HOUR
 
 
+def datetimes(times: Ints) -> pl.Series:
+    return pl.Series(times.ravel(), dtype=pl.Int64).cast(pl.Datetime("us", "UTC"))
+
+
 def micros(span: timedelta) -> int:
     return span // timedelta(microseconds=1)
 
@@ -35,12 +39,10 @@ class Clock:
 
     def offsets(self, times: Ints) -> Ints:
         """What the local clock is ahead of UTC at each time."""
-        tz = zone(self.timezone)
-        if (fixed := tz.utcoffset(None)) is not None:
+        if (fixed := zone(self.timezone).utcoffset(None)) is not None:
             return np.full(times.shape, micros(fixed))
-        utc = pl.Series(times.ravel(), dtype=pl.Int64).cast(pl.Datetime("us", "UTC"))
-        local = utc.dt.convert_time_zone(str(tz)).dt.replace_time_zone(None)
-        return local.cast(pl.Int64).to_numpy().reshape(times.shape) - times
+        local = self.zoned(datetimes(times)).dt.replace_time_zone(None)
+        return np.asarray(local.cast(pl.Int64).to_numpy().reshape(times.shape) - times)
 
     def local(self, times: Ints) -> Ints:
         """Wall-clock time, in microseconds since 1970."""
@@ -58,15 +60,30 @@ class Clock:
         ends = cells.astype(np.int64) * self.step
         return ends - self._standard if self.step % DAY else self.instant(ends)
 
-    def text(self, times: Ints) -> pl.Series:
-        """ISO 8601, with the local offset."""
-        distinct, back = np.unique(times, return_inverse=True)
-        tz, epoch = zone(self.timezone), datetime.fromisoformat("1970-01-01T00:00Z")
-        stamps = [(epoch + timedelta(microseconds=t)).astimezone(tz).isoformat() for t in distinct.tolist()]
-        return pl.Series(stamps, dtype=pl.String).gather(back.ravel())
+    def text(self, times: pl.Series) -> pl.Series:
+        """Datetimes as ISO 8601, with the local offset."""
+        distinct, tz = times.drop_nulls().unique(), zone(self.timezone)
+        stamps = pl.Series([time.astimezone(tz).isoformat() for time in distinct], dtype=pl.String)
+        return times.replace_strict(distinct, stamps, default=None, return_dtype=pl.String)
+
+    def date(self, time: int) -> str:
+        return datetime.fromtimestamp(time // SECOND, zone(self.timezone)).date().isoformat()
+
+    def zoned(self, times: pl.Series) -> pl.Series:
+        """Datetimes in this clock's zone. Polars has no zone for a bare offset, so those stay in UTC."""
+        tz = zone(self.timezone)
+        return times.dt.convert_time_zone(str(tz)) if tz.utcoffset(None) is None else times
 
     @property
     def _standard(self) -> int:
         # A fixed reference year, so that the grid never depends on the data. Summer time only adds to the offset.
         offsets = (datetime(2025, month, 1, tzinfo=zone(self.timezone)).utcoffset() for month in (1, 7))
         return min(micros(offset or timedelta()) for offset in offsets)
+
+
+def spoken(span: int) -> str:
+    """A span in microseconds as '7 d', '36 h' or '30 min'."""
+    for unit, size in {"d": DAY, "h": HOUR, "min": 60 * SECOND}.items():
+        if span >= size * (2 if unit == "d" else 1) and span % size == 0:
+            return f"{span // size} {unit}"
+    return f"{span / SECOND:g} s"

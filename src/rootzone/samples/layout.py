@@ -1,6 +1,6 @@
 """What the axes of a task's arrays mean. This is all that a model knows of the study."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -23,10 +23,13 @@ class Column:
     offset: float = 0.0
     depth_cm: float | None = None
     of: str | None = None
+    limits: tuple[float, float] | None = None
+    """The study's own plausible range, in the working unit."""
 
     @property
     def kind(self) -> Quantity:
-        return QUANTITIES[self.quantity] if self.quantity else PLAIN
+        kind = QUANTITIES[self.quantity] if self.quantity else PLAIN
+        return replace(kind, low=self.limits[0], high=self.limits[1], slack=0) if self.limits else kind
 
     @property
     def title(self) -> str:

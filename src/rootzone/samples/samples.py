@@ -1,9 +1,10 @@
-"""`Samples`: one grid plus indices, for all three kinds of task. Windows are gathered only when a batch is asked for."""
+"""`Samples`: one grid plus indices, for all three kinds of task. Windows are gathered batch by batch."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import polars as pl
 
 from rootzone.samples.arrays import Bools, Floats, Ints, bridge
 from rootzone.samples.batch import Batch, Block, Earlier
@@ -48,12 +49,25 @@ class Samples:
             earlier=self.earlier and self.earlier.take(chosen),
         )
 
+    def with_history(self, steps: int) -> "Samples":
+        """The same samples with a history no longer than the one that the grid was made for."""
+        return replace(self, layout=replace(self.layout, history=steps))
+
     def thinned(self, most: int) -> "Samples":
         """At most `most` samples, spread over sites and time. The draw is fixed, and follows no daily rhythm."""
         if len(self) <= most:
             return self
         edges = np.linspace(0, len(self), most + 1).astype(np.int64)
         return self.take(np.random.default_rng(0).integers(edges[:-1], edges[1:]))
+
+    @property
+    def site_names(self) -> pl.Series:
+        return pl.Series("site", self.grid.sites, dtype=pl.Enum(self.grid.sites)).gather(self.site)
+
+    def lead_times(self) -> Ints:
+        """[n, lead] the moment that each value is for."""
+        clock, horizon = self.layout.clock, self.layout.horizon
+        return clock.time(clock.cell(self.time)[:, None] + np.arange(1, horizon + 1)) if horizon else self.time[:, None]
 
     def batch(self) -> Batch:
         """The inputs of all these samples, as a copy. Use `chunks` or `thinned` first where there may be many."""
@@ -94,9 +108,8 @@ class Samples:
 
 def forecast_origins(layout: Layout, grid: Grid) -> Samples:
     """Every moment with a target reading that is followed by another within the horizon."""
-    read = ~np.isnan(grid.values[:, : len(layout.targets)]).all(axis=1)
-    rows = np.flatnonzero(read)
-    followed = np.diff(rows, append=len(read) + layout.horizon) <= layout.horizon
+    rows: Ints = np.flatnonzero(~np.isnan(grid.values[:, : len(layout.targets)]).all(axis=1))
+    followed = np.diff(rows, append=len(grid.values) + layout.horizon) <= layout.horizon
     return at_rows(layout, grid, rows[followed])
 
 

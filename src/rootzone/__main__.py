@@ -1,0 +1,3 @@
+from rootzone.cli import main
+
+main()

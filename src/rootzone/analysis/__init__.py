@@ -1,0 +1,1 @@
+"""Attribution, noise tests and correlations."""

@@ -1,0 +1,97 @@
+"""One function per command. The work is imported when a command runs, so that help is instant."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import rootzone
+
+if TYPE_CHECKING:
+    from rootzone.workflows.run import Run
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")]
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `fit` wrote.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result in the output folder.")]
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"rootzone {version('rootzone')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Forecast root-zone moisture and EC from your sensors, and know how far to trust the answer."""
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to write.")] = Path("rootzone-demo"),
+    overwrite: Overwrite = False,
+) -> None:
+    """Fit a simulated greenhouse, and leave its files as a template."""
+    run = rootzone.demo(out, overwrite=overwrite)
+    print("Simulated data: these figures are no evidence of accuracy.")
+    _summarise(run, out / "run")
+    print(f"Forecast: {out / 'forecast.csv'}\nStudy to start from: {out / 'study.toml'}")
+
+
+@app.command()
+def fit(
+    study: StudyFile,
+    out: Annotated[Path, typer.Option(metavar="RUN", help="The run folder to write.")],
+    data: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Find the study's files here.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Score a study on held-out data, fit its model, write a report."""
+    _summarise(rootzone.fit(study, out, data=data, overwrite=overwrite), out)
+
+
+@app.command()
+def predict(
+    run: RunFolder,
+    data: Annotated[Path, typer.Option(metavar="FOLDER", help="New files, laid out like the study's.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The table to write.")],
+) -> None:
+    """Forecast from each site's last reading, with 90% intervals."""
+    table = rootzone.load(run).predict(data, out)
+    noted, empty = table["note"].count(), table["value"].null_count()
+    remarks = f", {noted:,} with a note" * bool(noted) + f", {empty:,} with no value" * bool(empty)
+    typer.echo(f"{out}: {len(table):,} rows for {table['site'].n_unique():,} site(s){remarks}", err=True)
+
+
+@app.command()
+def explain(
+    run: RunFolder,
+    data: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Explain the forecasts from these files, not held-out ones.")
+    ] = None,
+    lead: Annotated[str | None, typer.Option(metavar="6h", help="How far ahead. The horizon by default.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Where to write. RUN/explanation by default.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Show which variables and lags drive a run's forecasts."""
+    from rootzone.runs.folder import EXPLANATION
+
+    found = rootzone.load(run).explain(data, lead)
+    page = found.save(out or run / EXPLANATION, overwrite=overwrite or out is None)
+    for (target,), ranking in found.importance.group_by("target", maintain_order=True):
+        top = ranking.sort("importance", descending=True).head(4).select("variable", "importance")
+        print(f"{target}: {', '.join(f'{variable} {size:.2g}' for variable, size in top.iter_rows())}")
+    print(f"Explanation: {page}")
+
+
+def _summarise(run: "Run", folder: Path) -> None:
+    print(run.verdict, *(f"  {detail}" for detail in run.details), f"Report: {folder / 'report.html'}", sep="\n")

@@ -1,0 +1,101 @@
+"""XGBoost: boosted trees for each target, with the lead time as a feature."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from rootzone.models.contract import Model, nested, part
+from rootzone.models.naive import LastReading
+from rootzone.models.tabular import Features, affordable, features, partly_blind
+from rootzone.progress import track
+from rootzone.samples.arrays import Floats
+from rootzone.samples.batch import Batch
+from rootzone.samples.samples import Samples
+
+Share = Annotated[float, Field(gt=0, le=1)]
+
+
+@dataclass
+class XGBoost(Model):
+    trees: Annotated[int, Field(ge=1, le=100_000)] = 400
+    """The most; training stops when the validation error does not improve."""
+    depth: Annotated[int, Field(ge=1, le=16)] = 5
+    learning_rate: Share = 0.08
+    subsample: Share = 0.8
+    column_sample: Share = 0.5
+    max_rows: Annotated[int, Field(ge=10)] = 60_000
+    """Pairs of sample and lead time to train on, for each target."""
+
+    def fit(self, train: Samples, valid: Samples, seed: int) -> None:
+        self._boost(train, valid, [self.trees] * len(train.layout.targets), seed)
+
+    def refit(self, samples: Samples, seed: int) -> None:
+        self._boost(samples, None, self.state["rounds"].tolist(), seed)
+
+    def predict(self, batch: Batch) -> Floats:
+        layout = batch.layout
+        rows = features(batch).rows(*np.divmod(np.arange(len(batch) * layout.leads), layout.leads))
+        boosters = [_booster(self.state[f"trees/{i}"].tobytes()) for i in range(len(layout.targets))]
+        values = np.column_stack([booster.inplace_predict(rows) for booster in boosters])
+        values = values.reshape(len(batch), layout.leads, layout.outputs)
+        return values if layout.classes else values + self._start(batch)
+
+    def describe(self) -> str:
+        return (
+            f"XGBoost, {', '.join(map(str, self.state['rounds']))} trees of depth {self.depth}, on means over bands of "
+            "the history and the known future. It predicts the change from the last reading."
+        )
+
+    def _boost(self, train: Samples, valid: Samples | None, rounds: list[int], seed: int) -> None:
+        import xgboost
+
+        start, classes = LastReading(), len(train.layout.classes)
+        start.refit(train, seed)
+        self.state = nested("start", start.state)
+        settings = {
+            "max_depth": self.depth,
+            "eta": self.learning_rate,
+            "subsample": self.subsample,
+            "colsample_bynode": self.column_sample,
+            "max_bin": 64,
+            "seed": seed,
+            "verbosity": 0,
+        } | (
+            {"objective": "multi:softprob", "num_class": classes}
+            if classes
+            else {"eval_metric": "mae", "base_score": 0}
+        )
+        tables = [self._table(samples, seed) for samples in (train, valid) if samples is not None]
+        for target in track(range(len(rounds)), "Growing trees"):
+            learn, *check = (xgboost.DMatrix(*self._rows(table, y[..., target], seed)) for table, y in tables)
+            checks = [(matrix, "valid") for matrix in check if matrix.num_row()]
+            patience = 25 if checks else None
+            booster = xgboost.train(
+                settings, learn, rounds[target], evals=checks, early_stopping_rounds=patience, verbose_eval=False
+            )
+            rounds[target] = booster.best_iteration + 1 if checks else rounds[target]
+            self.state[f"trees/{target}"] = np.frombuffer(booster[: rounds[target]].save_raw("ubj"), dtype=np.uint8)
+        self.state["rounds"] = np.array(rounds)
+
+    def _table(self, samples: Samples, seed: int) -> tuple[Features, Floats]:
+        samples = affordable(samples, self.max_rows)
+        batch = partly_blind(samples.batch(), seed)
+        return features(batch), samples.labels() - (0 if samples.layout.classes else self._start(batch))
+
+    def _rows(self, table: Features, labels: Floats, seed: int) -> tuple[Floats, Floats]:
+        known = np.random.default_rng(seed).permutation(np.flatnonzero(~np.isnan(labels)))[: self.max_rows]
+        sample, lead = np.divmod(known, labels.shape[1])
+        return table.rows(sample, lead), labels[sample, lead]
+
+    def _start(self, batch: Batch) -> Floats:
+        return LastReading().restored(part("start", self.state)).predict(batch)
+
+
+@lru_cache(maxsize=64)
+def _booster(saved: bytes) -> Any:
+    import xgboost
+
+    return xgboost.Booster(model_file=bytearray(saved))

@@ -1,0 +1,41 @@
+"""What a fit found: all that its report shows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from rootzone.analysis.attribution import Attribution
+from rootzone.report.verdict import Verdict
+from rootzone.samples.dataset import Dataset
+from rootzone.samples.doubts import Doubt
+from rootzone.samples.samples import Samples
+from rootzone.samples.splits import Fold
+
+
+@dataclass(frozen=True)
+class Analyses:
+    timings: dict[str, tuple[float, float] | None]
+    correlations: pl.DataFrame | None
+    attribution: Attribution | None
+    noise: pl.DataFrame | None
+    lags: pl.DataFrame | None
+
+
+@dataclass(frozen=True)
+class Findings:
+    dataset: Dataset
+    samples: Samples
+    folds: list[Fold]
+    split: str
+    doubts: list[Doubt]
+    held_out: pl.DataFrame
+    metrics: pl.DataFrame
+    verdict: Verdict
+    analyses: Analyses
+    about: dict[str, Any]
+
+
+def compared(held_out: pl.DataFrame) -> list[str]:
+    """The columns of answers: `value` is the study's model."""
+    return ["value", *held_out.columns[held_out.columns.index("high") + 1 :]]

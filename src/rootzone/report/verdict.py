@@ -1,0 +1,97 @@
+"""The plain words that open a report."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from rootzone.models.registry import MODELS, NAIVE
+from rootzone.quantities import pretty
+from rootzone.samples.clock import DAY, spoken
+from rootzone.samples.layout import Layout
+from rootzone.scoring.difference import Gain, gain
+from rootzone.scoring.intervals import LEVEL
+from rootzone.scoring.metrics import coverage
+
+_REFERENCE = "last_reading"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    details: list[str]
+    good: bool
+
+
+def block_length(layout: Layout) -> int:
+    """Forecasts within this span overlap and share their weather, at every site, so they are resampled together."""
+    return max(2 * DAY, 2 * layout.horizon * layout.clock.step)
+
+
+def judge(
+    held_out: pl.DataFrame, layout: Layout, where: str, leak_free: tuple[pl.DataFrame, str] | None = None
+) -> Verdict:
+    units = {(target.quantity or target.name, target.unit) for target in layout.targets}
+
+    def versus(column: str, reference: str = _REFERENCE, table: pl.DataFrame = held_out) -> Gain:
+        block = pl.col("origin").dt.epoch("us") // block_length(layout)
+        return gain(table, column, reference, block, pooled=len(units) == 1)
+
+    main = versus("value")
+    headline, details = f"{_compared(main, _REFERENCE)}, {where}.", []
+    if leak_free:
+        main_there = versus("value", table=leak_free[0])
+        headline += f" Without that leak: {_compared(main_there, _REFERENCE, first=False)}, {leak_free[1]}."
+    if len(units) == 1:
+        ours, naive = held_out.select((pl.col("value", _REFERENCE) - pl.col("measured")).abs().mean()).row(0)
+        unit = pretty(layout.targets[0].unit).replace("%", "percentage points")
+        details.append(
+            f"Forecasts up to {spoken(layout.horizon * layout.clock.step)} ahead were off by {ours:.3g} {unit} on "
+            f"average; holding the last reading was off by {naive:.3g}. {_confidence(main)}".replace("  ", " ")
+        )
+    else:
+        details.append(f"The targets differ in unit, so each counts by its share of its own error. {_confidence(main)}")
+    for name in NAIVE:
+        if name != _REFERENCE and versus(name).share > 0:
+            details.append(
+                f"Against a naive answer that is stronger here: {_compared(versus('value', name), name, first=False)}."
+            )
+    if "without_future" in held_out:
+        names = ", ".join(layout.series[i].name for i in layout.known_ahead)
+        details.append(
+            f"These scores use the measured future of {names}, which a real forecast will not have exactly. "
+            f"With no future values at all: {_compared(versus('without_future'), _REFERENCE, first=False)}."
+        )
+    details += [
+        f"Beside it, {name}: {_compared(versus(name), _REFERENCE, first=False)}."
+        for name in held_out.columns
+        if name in MODELS and name not in NAIVE
+    ]
+    covered = coverage(held_out)["coverage"][0]
+    caution = ", so they are too narrow for this data" * (round(covered, 2) < LEVEL - 0.051)
+    details.append(f"The {LEVEL:.0%} intervals held {covered:.0%} of the measurements{caution}.")
+    return Verdict(headline, details, _better(main_there if leak_free else main))
+
+
+def _better(found: Gain) -> bool:
+    return found.share >= 0.005 and found.low is not None and found.low > 0
+
+
+def _compared(found: Gain, reference: str, *, first: bool = True) -> str:
+    name = NAIVE[reference]
+    if _better(found):
+        words = f"{min(found.share, 0.99):.0%} less error than {name}"
+    elif found.share >= 0.005 and found.low is None:
+        words = f"too little test data to tell, though {min(found.share, 0.99):.0%} less error than {name}"
+    elif found.share >= 0.005:
+        words = f"no better than {name} beyond chance ({found.share:.0%} less error)"
+    else:
+        words = f"no better than {name}{f' ({-found.share:.0%} more error)' * (found.share <= -0.005)}"
+    return words[0].upper() + words[1:] if first else words
+
+
+def _confidence(found: Gain) -> str:
+    if found.low is None or found.high is None:
+        return "The test period is too short for a confidence interval."
+    if found.high < 0:
+        return f"With 95% confidence the model's error is {-found.high:.0%} to {-found.low:.0%} higher."
+    return f"With 95% confidence the gain lies between {found.low:.0%} and {found.high:.0%}."

@@ -1,0 +1,121 @@
+"""The run folder's format: JSON, safetensors and Parquet. Nothing in it is code. `docs/runs.md` lists its files."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from pydantic import TypeAdapter
+from safetensors.numpy import load, save
+
+from rootzone.errors import RootzoneError
+from rootzone.models.contract import State, nested, part
+from rootzone.models.predictor import Predictor
+from rootzone.models.registry import make_model
+from rootzone.samples.arrays import Floats
+from rootzone.samples.batch import Batch
+from rootzone.samples.layout import Layout
+from rootzone.scoring.intervals import Intervals
+from rootzone.study import Study
+
+FORMAT = 1
+MANIFEST = "run.json"
+_ARRAYS, _METRICS, _HELD_OUT = "model.safetensors", "metrics.json", "held_out.parquet"
+REPORT, CHARTS, EXPLANATION = "report.html", "charts", "explanation"
+RUN_FILES = (MANIFEST, _ARRAYS, _METRICS, _HELD_OUT, REPORT, CHARTS, EXPLANATION)
+_BATCH = ("time", "past", "future", "stuck")
+
+
+@dataclass(frozen=True)
+class Examples:
+    """A few held-out windows, so that a run can be explained without its data."""
+
+    batch: Batch
+    sites: list[str]
+    typical: Floats
+    """[series] the training means."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """All that a run stores, apart from its report."""
+
+    study: Study
+    layout: Layout
+    predictor: Predictor
+    examples: Examples
+    about: dict[str, Any]
+    """When and from what it was made, its verdict and timings."""
+    metrics: pl.DataFrame
+    held_out: pl.LazyFrame
+
+
+def write_record(record: Record, folder: Path) -> None:
+    examples = record.examples
+    state = (
+        nested("model", record.predictor.model.state)
+        | nested("intervals", record.predictor.intervals.state)
+        | nested("examples", {name: getattr(examples.batch, name) for name in _BATCH} | {"typical": examples.typical})
+    )
+    (folder / _ARRAYS).write_bytes(save({name: np.array(array, order="C") for name, array in state.items()}))
+    (folder / _METRICS).write_text(record.metrics.write_json(), encoding="utf-8")
+    record.held_out.collect().write_parquet(folder / _HELD_OUT)
+    manifest = {
+        "format": FORMAT,
+        "about": record.about,
+        "study": record.study.model_dump(mode="json", exclude_none=True),
+        "model": {"name": record.study.model.name, "options": asdict(record.predictor.model)},  # type: ignore[call-overload]
+        "layout": asdict(record.layout),
+        "example_sites": examples.sites,
+        "sha256": {name: _sha256((folder / name).read_bytes()) for name in (_ARRAYS, _METRICS, _HELD_OUT)},
+    }
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1, ensure_ascii=False), encoding="utf-8")
+
+
+def read_record(folder: Path) -> Record:
+    if not (folder / MANIFEST).is_file():
+        raise RootzoneError(f"{folder} is not a run folder: it has no {MANIFEST}. Give the folder that `fit` wrote.")
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] > FORMAT:
+            raise RootzoneError(
+                f"{folder} has format {manifest['format']}, and this rootzone reads up to {FORMAT}. Upgrade rootzone."
+            )
+        return _record(folder, manifest)
+    except RootzoneError:
+        raise
+    except (ValueError, KeyError, TypeError) as error:
+        raise _damaged(folder / MANIFEST) from error
+
+
+def _record(folder: Path, manifest: dict[str, Any]) -> Record:
+    def checked(name: str) -> bytes:
+        if not (path := folder / name).is_file() or _sha256(content := path.read_bytes()) != manifest["sha256"][name]:
+            raise _damaged(path)
+        return content
+
+    study, layout = Study.model_validate(manifest["study"]), TypeAdapter(Layout).validate_python(manifest["layout"])
+    study._label = f"the study of {folder}"
+    state: State = load(checked(_ARRAYS))
+    model = make_model(manifest["model"]["name"], manifest["model"]["options"], layout.kind)
+    shown = part("examples", state)
+    return Record(
+        study,
+        layout,
+        Predictor(model.restored(part("model", state)), Intervals(part("intervals", state))),
+        Examples(Batch(layout, **{name: shown[name] for name in _BATCH}), manifest["example_sites"], shown["typical"]),  # type: ignore[arg-type]
+        manifest["about"],
+        pl.read_json(checked(_METRICS), infer_schema_length=None),
+        pl.scan_parquet(checked(_HELD_OUT)),
+    )
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _damaged(path: Path) -> RootzoneError:
+    return RootzoneError(f"{path} is missing, cut short or changed. Copy the whole run folder again, or fit again.")

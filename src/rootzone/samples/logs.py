@@ -1,0 +1,138 @@
+"""A study's logs as read: each log's files joined, renamed and in order of site and time."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from rootzone.errors import RootzoneError
+from rootzone.read import Log, Source, read_log
+from rootzone.samples.arrays import Bools, Ints
+from rootzone.samples.clock import DAY, HOUR, Clock, micros
+from rootzone.samples.sites import natural
+from rootzone.samples.sources import Sources
+from rootzone.study.data import Series
+from rootzone.study.section import duration
+
+_YEAR = 366 * DAY
+
+
+@dataclass(frozen=True)
+class Readings:
+    name: str
+    """The files, for messages."""
+    settings: Series
+    keys: tuple[str, ...]
+    """The ids in the log: sites, or what `per` names. One empty id for a log that applies to every site."""
+    key: Ints
+    time: Ints
+    values: pl.DataFrame
+    available: tuple[str, ...]
+    units: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By column, each unit that a file states, and one such file."""
+    depths: Mapping[str, str] = field(default_factory=dict)
+    counts: Mapping[str, int] = field(default_factory=dict)
+
+
+def read_series(sources: Sources, name: str, wanted: Collection[str]) -> Readings:
+    series = sources.study.series[name]
+    renamed = {new: old for old, new in series.rename.items()}
+    taken = {old.casefold() for old, new in series.rename.items() if old.casefold() != new.casefold()}
+    headers = {
+        renamed.get(column, column): column
+        for column in wanted
+        if (column in renamed or column.casefold() not in taken) and column in (series.columns or wanted)
+    }
+    found = sources.find(f"series.{name}", series.path)
+    logs = [_read(sources, series, source, site, headers) for source, site in found]
+    label = logs[0].name if len(logs) == 1 else f"{series.path} ({len(logs)} files)"
+
+    keys, key = _keys(logs, [site for _, site in found])
+    time = pl.concat([log.time.dt.epoch("us") for log in logs]).to_numpy()
+    filled = [log.values if log.values.width else pl.DataFrame(height=len(log.time)) for log in logs]
+    values = pl.concat(filled, how="diagonal", rechunk=False).rename(headers, strict=False)
+    if not len(time):
+        raise RootzoneError(f"{label}: there are no rows of data. Export the log again.")
+    if not ((key[1:] > key[:-1]) | ((key[1:] == key[:-1]) & (time[1:] >= time[:-1]))).all():
+        order = pl.DataFrame({"key": key, "time": time}).select(pl.arg_sort_by("key", "time")).to_series().to_numpy()
+        key, time, values = key[order], time[order], values[order]
+
+    counts: dict[str, int] = {}
+    units: dict[str, dict[str, str]] = {}
+    for log in logs:
+        counts |= {what: counts.get(what, 0) + count for what, count in log.counts.items()}
+        for header in headers.keys() & log.units.keys():
+            units.setdefault(headers[header], {})[log.units[header]] = log.name
+    if (stray := _strays(key, time)).any():
+        counts["rows with a stamp years from the rest"] = int(stray.sum())
+        key, time, values = key[~stray], time[~stray], values.filter(~stray)
+    if series.stamps == "start":
+        time = _interval_ends(key, time, series, series.timezone or sources.study.timezone or "UTC", label)
+    depths = {headers[h]: depth for log in logs for h, depth in log.depths.items() if h in headers}
+    available = tuple(dict.fromkeys(series.rename.get(column, column) for log in logs for column in log.available))
+    return Readings(label, series, keys, key, time, values, available, units, depths, counts)
+
+
+def _read(sources: Sources, series: Series, source: Source, site: str | None, headers: Collection[str]) -> Log:
+    if series.keyed and site is None and series.site is None:  # one frame in place of a file per site
+        series = series.model_copy(update={"site": "site"})
+    elif site is not None:
+        series = series.model_copy(update={"site": None})
+    log = read_log(source, series.reading(sources.study.timezone), headers)
+    if getattr(log.time.dtype, "time_zone", None) is None:
+        raise RootzoneError(
+            f"{log.name}: its stamps carry no UTC offset. Say which clock they follow at the top of the study, "
+            'such as timezone = "Europe/Amsterdam", or "+01:00" for a logger that ignores summer time.'
+        )
+    return log
+
+
+def _keys(logs: list[Log], from_paths: list[str | None]) -> tuple[tuple[str, ...], Ints]:
+    ids = [
+        [site or ""] if log.site is None else log.site.unique().cast(pl.String).to_list()
+        for log, site in zip(logs, from_paths, strict=True)
+    ]
+    keys = tuple(natural({name for names in ids for name in names}))
+    place, numbered = {name: i for i, name in enumerate(keys)}, pl.Enum(keys)
+    parts = [
+        np.full(len(log.time), place[names[0]])
+        if log.site is None
+        else log.site.cast(numbered).to_physical().to_numpy()
+        for log, names in zip(logs, ids, strict=True)
+    ]
+    return keys, np.concatenate(parts, dtype=np.int32, casting="unsafe")
+
+
+def _strays(key: Ints, time: Ints) -> Bools:
+    """Rows of a mistyped year or a reset clock: one or two a year from all others, or a sliver a decade away."""
+    same = key[1:] == key[:-1]
+    if not (far := same & (np.diff(time) > _YEAR)).any():
+        return np.zeros(len(key), dtype=bool)
+    starts = np.flatnonzero(np.r_[True, far | ~same])
+    sizes, rows = np.diff(starts, append=len(key)), np.bincount(key)
+    middle = time[np.cumsum(rows) - 1 - rows // 2]
+    remote = np.abs(time[starts] - middle[key[starts]]) > 10 * _YEAR
+    share = sizes / rows[key[starts]]
+    return np.repeat(((sizes <= 2) & (share <= 0.2)) | (remote & (share < 0.01)), sizes)
+
+
+def _interval_ends(key: Ints, time: Ints, series: Series, timezone: str, label: str) -> Ints:
+    """A total or mean that is stamped at the start of its interval is known only at the end."""
+    steps = np.diff(time)[key[1:] == key[:-1]]
+    if series.interval:
+        interval = np.full(len(time), micros(duration(series.interval)))
+    elif (steps > 0).any():
+        usual = pl.DataFrame({"key": key, "time": time}).select(
+            pl.col("time").unique(maintain_order=True).diff().quantile(0.5, "lower").over("key")
+        )
+        interval = usual.to_series().fill_null(int(np.median(steps[steps > 0]))).cast(pl.Int64).to_numpy()
+    else:
+        raise RootzoneError(
+            f'{label}: one stamp does not show how long its interval is. Add interval = "1d" or similar.'
+        )
+    days = np.round(interval / DAY).astype(np.int64) * DAY
+    clock = Clock(DAY, timezone)
+    return np.where(
+        (days > 0) & (np.abs(interval - days) <= HOUR), clock.instant(clock.local(time) + days), time + interval
+    )

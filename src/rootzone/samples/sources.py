@@ -1,0 +1,103 @@
+"""Finding what a study's paths name: files beside the study, files in another folder, or frames given in Python."""
+
+import glob
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from rootzone.errors import RootzoneError, suggest
+from rootzone.study import Study
+
+Data = str | PathLike[str] | Mapping[str, Any] | Any
+"""A folder; or frames or files by the names of the study's tables; or one frame for a study with one log."""
+
+
+@dataclass
+class Sources:
+    study: Study
+    data: Data | None = None
+    beside_study: bool = True
+    """False for a saved run, whose study has no folder."""
+    opened: dict[str, Path] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        study, data = self.study, self.data
+        if isinstance(data, str | PathLike):
+            if not Path(data).is_dir():
+                raise RootzoneError(f"{data}: there is no such folder. Give the folder that holds the data files.")
+        elif isinstance(data, Mapping):
+            names = [*study.series, *study.observations, "sites", *study.variables]
+            if unknown := data.keys() - set(names):
+                raise RootzoneError(f"{study.label} has no table '{min(unknown)}'. {suggest(min(unknown), names)}")
+        elif data is not None:
+            if len(study.series) != 1:
+                raise RootzoneError(f"Give the frames as a dictionary, by the logs' names: {', '.join(study.series)}.")
+            self.data = dict.fromkeys(study.series, data)
+
+    def find(self, key: str, pattern: str) -> list[tuple[Any, str | None]]:
+        """Each file or frame of the study's table `key`, such as 'series.log', with the site that its path names."""
+        name = key.split(".", 1)[-1].removesuffix(".calibration")
+        found: list[tuple[Any, str | None]]
+        if isinstance(self.data, Mapping) and name in self.data:
+            given = self.data[name]
+            found = [(v, str(k)) for k, v in given.items()] if isinstance(given, Mapping) else [(given, None)]
+            found = [(Path(v) if isinstance(v, str | PathLike) else v, site) for v, site in found]
+        elif isinstance(self.data, str | PathLike):
+            found = _search(Path(self.data), _within(pattern), key)
+        elif self.beside_study:
+            found = _search(self.study.home(key), [pattern], key)
+        else:
+            raise RootzoneError(f"The data has no '{name}'. Add that frame to the dictionary.")
+        self.opened |= {f"{key}: {site or ''}/{p.name}": p for p, site in found if isinstance(p, Path)}
+        return found
+
+    def one(self, key: str, pattern: str) -> Any:
+        (first, _), *others = self.find(key, pattern)
+        if others:
+            raise RootzoneError(f"{self.study.label}: the path of `{key}` matches several files. Name one.")
+        return first
+
+    def hashes(self) -> dict[str, str]:
+        return {name.replace(": /", ": "): _sha256(path) for name, path in self.opened.items()}
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _within(pattern: str) -> list[str]:
+    """What a path means inside a data folder. One that points outside would find the old data: only its end counts."""
+    path = PurePosixPath(pattern)
+    outside = [i for i, name in enumerate(path.parts) if name in {"..", "/", "//", "~"} or name.endswith(":")]
+    if not outside:
+        return [pattern]
+    tails = ["/".join(path.parts[i:]) for i in range(outside[-1] + 1, len(path.parts))]
+    return [tail for tail in tails if ("{site}" in tail) == ("{site}" in pattern)] or ["{site}"]
+
+
+def _search(folder: Path, patterns: list[str], key: str) -> list[tuple[Any, str | None]]:
+    for pattern in patterns:
+        if found := _matches(folder, PurePosixPath(pattern).as_posix()):
+            return found
+    raise RootzoneError(
+        f"{folder / patterns[-1]}: no such file, for `{key}`. Put the file there, correct its `path`, "
+        "or give the folder that holds the data with --data."
+    )
+
+
+def _matches(folder: Path, pattern: str) -> list[tuple[Any, str | None]]:
+    pieces = re.split(r"(\*|\{site\})", pattern)
+    wild = "".join("*" if piece in {"*", "{site}"} else glob.escape(piece) for piece in pieces)
+    exact = "".join({"*": "[^/]*?", "{site}": "([^/]+)"}.get(piece) or re.escape(piece) for piece in pieces)
+    found = []
+    for name in sorted(glob.glob(re.sub(r"\*+", "*", wild), root_dir=folder)):  # noqa: PTH207 (Path.glob takes no absolute pattern)
+        match = re.fullmatch(exact, Path(name).as_posix(), re.IGNORECASE)
+        # Excel leaves a ~$ file beside each open workbook.
+        if match and (folder / name).is_file() and not Path(name).name.startswith("~$"):
+            found.append((folder / name, match[1] if match.groups() else None))
+    return found

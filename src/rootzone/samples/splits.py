@@ -1,0 +1,110 @@
+"""Parting samples into training, validation and test sets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rootzone.errors import RootzoneError, suggest
+from rootzone.samples.arrays import Bools, Ints
+from rootzone.samples.samples import Samples
+
+_GROUPS_TO_VALIDATE_ON = 6
+"""With fewer training groups than this, validation is their latest part: a whole group would be too much to spare."""
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Masks over the samples. Those in no set fell in a buffer."""
+
+    train: Bools
+    valid: Bools
+    test: Bools
+
+
+def forward(samples: Samples, test: float, valid: float, buffer: int = 0, test_from: int | None = None) -> list[Fold]:
+    """Train on the past and test on what follows. All sites are cut at the same moment, as they share their weather."""
+    cut = _quantile(samples.time, 1 - test) if test_from is None else test_from
+    return [_before(samples, cut, samples.time >= cut, valid, buffer)]
+
+
+def rolling(samples: Samples, test: float, valid: float, buffer: int = 0, folds: int = 3) -> list[Fold]:
+    """The last `test` share in consecutive blocks, each tested after training on all that came before it."""
+    cuts = [_quantile(samples.time, 1 - test * (1 - i / folds)) for i in range(folds)]
+    ends = [*cuts[1:], samples.time.max() + 1]
+    return [
+        _before(samples, cut, (samples.time >= cut) & (samples.time < end), valid, buffer)
+        for cut, end in zip(cuts, ends, strict=True)
+    ]
+
+
+def by_group(samples: Samples, group: Ints, tested: Sequence[Ints], valid: float, buffer: int, seed: int) -> list[Fold]:
+    """A fold for each set of `tested` groups. `group` gives each sample's."""
+    folds = []
+    for held_out in tested:
+        test = np.isin(group, held_out)
+        others = np.unique(group[~test])
+        if len(others) < _GROUPS_TO_VALIDATE_ON and len(others) and np.ptp(samples.time[~test]):
+            train, validation = _last_part(samples, ~test, valid, buffer)
+        else:
+            validation = np.isin(group, deal(others, None, valid, None, seed)[0])
+            train = ~test & ~validation
+        folds.append(Fold(train, validation, test))
+    return folds
+
+
+def at_random(samples: Samples, test: float, valid: float, folds: int | None, seed: int) -> list[Fold]:
+    """Neighbouring windows hold each other's answers, so this flatters. It is for recipes whose papers did it."""
+    unit = np.arange(len(samples)) if samples.session is None else samples.session
+    return by_group(samples, unit, deal(np.unique(unit), None, test, folds, seed), valid, 0, seed)
+
+
+def deal(groups: Ints, strata: Ints | None, share: float, folds: int | None, seed: int) -> list[Ints]:
+    """Sets of groups to hold out: one of about `share` of each stratum, or `folds` that cover all."""
+    rng = np.random.default_rng(seed)
+    order = rng.permutation(len(groups))
+    if strata is not None:
+        order = order[np.argsort(strata[order], kind="stable")]
+    if folds:
+        return [groups[order[i::folds]] for i in range(folds)]
+    parts = [order] if strata is None else [order[strata[order] == s] for s in np.unique(strata)]
+    chosen = [part[: min(max(1, round(share * len(part))), len(part) - 1)] for part in parts]
+    return [groups[np.concatenate(chosen)]]
+
+
+def commonest(values: Ints, group: Ints) -> Ints:
+    """The most frequent of the small whole `values` in each group."""
+    counts = np.zeros((group.max() + 1, values.max() + 1), dtype=np.int64)
+    np.add.at(counts, (group, values), 1)
+    return np.asarray(counts.argmax(axis=1))
+
+
+def numbers_of(names: Sequence[str], known: Sequence[str], key: str) -> Ints:
+    for name in names:
+        if name not in known:
+            raise RootzoneError(f"`split.{key}` names '{name}', which has no samples. {suggest(name, known)}")
+    return np.array([known.index(name) for name in names])
+
+
+def _quantile(time: Ints, share: float) -> int:
+    place = min(int(share * len(time)), len(time) - 1)
+    return int(np.partition(time, place)[place])
+
+
+def _ends_before(samples: Samples, cut: int, buffer: int) -> Bools:
+    """Samples whose last label, and a buffer after it, lie before the cut."""
+    early = samples.time + samples.layout.horizon * samples.layout.clock.step + buffer < cut
+    if samples.session is not None:
+        early &= ~np.isin(samples.session, samples.session[~early])
+    return early
+
+
+def _last_part(samples: Samples, pool: Bools, share: float, buffer: int) -> tuple[Bools, Bools]:
+    if not pool.any():
+        return pool, pool
+    cut = _quantile(samples.time[pool], 1 - share)
+    return pool & _ends_before(samples, cut, buffer), pool & (samples.time >= cut)
+
+
+def _before(samples: Samples, cut: int, test: Bools, valid: float, buffer: int) -> Fold:
+    return Fold(*_last_part(samples, _ends_before(samples, cut, buffer), valid, buffer), test)

@@ -1,0 +1,81 @@
+"""Settling what each column is: its unit, depth and calibration, from the study and from what the files state."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from rootzone.agronomy.calibration import fit_calibration
+from rootzone.errors import RootzoneError
+from rootzone.quantities import QUANTITIES, Quantity, conversion
+from rootzone.read import Reading, read_table
+from rootzone.samples.arrays import Floats
+from rootzone.samples.layout import Column
+from rootzone.samples.sources import Sources
+from rootzone.study.data import Calibration, Variable, centimetres
+
+
+@dataclass(frozen=True)
+class FittedCalibration:
+    variable: str
+    coefficients: list[float]
+    r2: float
+    readings: Floats
+    references: Floats
+
+
+def fit_calibrations(sources: Sources, needed: list[str]) -> list[FittedCalibration]:
+    study, fitted = sources.study, []
+    for name, variable in study.variables.items():
+        if name in needed and (settings := variable.calibration) and settings.path:
+            table = read_table(sources.one(f"variables.{name}.calibration", settings.path), Reading())
+            x, y = (table.numbers(column).to_numpy() for column in (settings.reading, settings.reference))
+            try:
+                fitted.append(FittedCalibration(name, *fit_calibration(x, y, settings.degree), x, y))
+            except RootzoneError as error:
+                raise RootzoneError(f"{table.name}: {error}") from None
+    return fitted
+
+
+def calibrated(variables: Mapping[str, Variable], fitted: list[FittedCalibration]) -> dict[str, Variable]:
+    """The variables with coefficients in place of tables of samples, so that a saved run needs no such table."""
+    curves = {f.variable: Calibration(coefficients=tuple(f.coefficients)) for f in fitted}
+    return {n: v.model_copy(update={"calibration": curves.get(n, v.calibration)}) for n, v in variables.items()}
+
+
+def with_stated(name: str, variable: Variable, stated: Mapping[str, str], depth: str | None, study: str) -> Variable:
+    """`variable` with the unit and depth that its files state (unit: file), where the study gives none."""
+    if variable.calibration:  # the file's unit is that of the raw reading
+        stated = {}
+    unit, quantity = variable.unit, variable.quantity
+    for other, file in stated.items():
+        if not quantity:
+            unit = unit or other
+            continue
+        try:
+            factors = conversion(other, quantity)
+        except RootzoneError as error:
+            if variable.unit is None:
+                raise RootzoneError(f"{file}: column '{name}': {error} Declare its `unit` in {study}.") from None
+            continue
+        if unit is not None and factors != conversion(unit, quantity):
+            raise RootzoneError(
+                f"{file} states that '{name}' is in {other}, but elsewhere it is in {unit}. "
+                f"Set its `unit` in {study} to what the files hold."
+            )
+        unit = unit or other
+    if quantity and unit is None and (unit := QUANTITIES[quantity].unit) != "1":
+        raise RootzoneError(f"{study}: variable '{name}' needs its unit. Add, for example, unit = \"{unit}\".")
+    return variable.model_copy(update={"unit": unit, "depth": variable.depth or depth})
+
+
+def column_of(name: str, variable: Variable) -> Column:
+    unit = variable.unit or ""
+    scale, offset = conversion(unit, variable.quantity) if variable.quantity else (1.0, 0.0)
+    depth = centimetres(variable.depth) if variable.depth else None
+    limits = variable.range and (variable.range[0] * scale + offset, variable.range[1] * scale + offset)
+    return Column(name, variable.quantity, unit, scale, offset, depth, variable.of, limits)
+
+
+def rules_of(column: Column, variable: Variable) -> Quantity:
+    """The column's quantity, with the study's own settings for screening and aggregating it."""
+    rules = replace(column.kind, aggregate=variable.aggregate or column.kind.aggregate)
+    return rules if variable.screen else replace(rules, spike=None, stuck_hours=None, false_zero=None)

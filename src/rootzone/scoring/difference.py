@@ -1,0 +1,50 @@
+"""How sure we can be that one set of predictions is better than another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from rootzone.samples.arrays import Floats
+
+_FEWEST_BLOCKS = 4
+_RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Gain:
+    """The share by which the mean absolute error is lower, with a 95% confidence interval if there is enough data."""
+
+    share: float
+    low: float | None
+    high: float | None
+    blocks: int
+
+
+def gain(held_out: pl.DataFrame, column: str, reference: str, block: pl.Expr, *, pooled: bool = True) -> Gain:
+    """The gain of `column` over `reference`. Errors within a block are not independent, so whole blocks are resampled.
+
+    Targets in different units cannot be `pooled`: each is then measured against the two models' mean error for it.
+    """
+    errors = held_out.select(
+        "target",
+        block=block,
+        ours=(pl.col(column) - pl.col("measured")).abs(),
+        theirs=(pl.col(reference) - pl.col("measured")).abs(),
+    )
+    if not pooled:
+        scale = (pl.col("ours") + pl.col("theirs")).mean().over("target")
+        errors = errors.with_columns((pl.col("ours", "theirs") / scale).fill_nan(0))
+    sums = errors.group_by("block").agg(pl.sum("ours", "theirs")).sort("block").drop("block").to_numpy()
+    share = float(_share(sums.sum(axis=0)))
+    if len(sums) < _FEWEST_BLOCKS:
+        return Gain(share, None, None, len(sums))
+    draws = np.random.default_rng(0).multinomial(len(sums), np.full(len(sums), 1 / len(sums)), _RESAMPLES)
+    low, high = np.quantile(_share(draws @ sums), [0.025, 0.975])
+    return Gain(share, float(low), float(high), len(sums))
+
+
+def _share(sums: Floats) -> Floats:
+    ours, theirs = sums[..., 0], sums[..., 1]
+    # Against a reference with no error at all, any error counts as twice as bad.
+    return np.asarray((theirs - ours) / np.where(theirs > 0, theirs, np.where(ours > 0, ours, 1)))

@@ -1,0 +1,1 @@
+"""The simulated greenhouse behind the demo and the tests. Its data is never evidence of accuracy."""

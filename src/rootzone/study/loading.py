@@ -1,0 +1,97 @@
+"""Reading a study file, with the files that it extends and the recipe that it follows."""
+
+import tomllib
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from rootzone.errors import RootzoneError, suggest
+from rootzone.study.section import first_problem
+from rootzone.study.study import Study
+
+StudySource = str | PathLike[str] | Mapping[str, Any] | Study
+Tables = dict[str, Any]
+MOST_BYTES = 1_000_000
+MOST_EXTENDS = 10
+
+
+def recipes() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
+
+
+def load_study(source: StudySource) -> Study:
+    """A study from its file, or from the same tables as a dictionary (paths then start at the working folder)."""
+    if isinstance(source, Study):
+        return source
+    homes: dict[str, Path] = {}
+    if isinstance(source, Mapping):
+        label, tables = "the study", _resolved(dict(source), Path("the study"), homes)
+    else:
+        label, tables = str(source), _resolved(_tables(Path(source)), Path(source), homes)
+        tables.setdefault("name", Path(source).stem)
+    try:
+        study = Study.model_validate(tables)
+    except ValidationError as error:
+        raise RootzoneError(f"{label}: {first_problem(error)}") from None
+    study._label, study._homes = label, homes
+    return study
+
+
+def _tables(path: Path) -> Tables:
+    from charset_normalizer import from_path
+
+    if not path.is_file():
+        raise RootzoneError(f"{path}: there is no such study file. `rootzone demo` writes one to start from.")
+    if path.stat().st_size > MOST_BYTES:
+        raise RootzoneError(f"{path}: over {MOST_BYTES:,} bytes is too large for a study. Give the .toml file.")
+    try:
+        return tomllib.loads(str(from_path(path).best()))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise RootzoneError(
+            f'{path}: this is not valid TOML: {error}. Text goes in straight quotes ("1h"), and paths use / not \\.'
+        ) from None
+
+
+def _resolved(own: Tables, path: Path, homes: dict[str, Path], depth: int = 0) -> Tables:
+    """`own` laid over its recipe, laid over the file that it extends."""
+    base: Tables = {}
+    if (parent := own.pop("extends", None)) is not None:
+        if depth >= MOST_EXTENDS:
+            raise RootzoneError(f"{path}: `extends` runs in a circle, or over {MOST_EXTENDS} files. Shorten the chain.")
+        file = path.parent / str(parent).replace("\\", "/")
+        if not file.is_file():
+            raise RootzoneError(f"{path}: it extends {file}, which does not exist. Correct `extends`.")
+        base = _resolved(_tables(file), file, homes, depth + 1)
+    if (recipe := own.get("recipe")) is not None:
+        if str(recipe) not in recipes():
+            raise RootzoneError(f"{path}: there is no recipe '{recipe}'. {suggest(str(recipe), recipes())}")
+        base = _merged(base, _tables(recipes()[recipe]))
+    homes.update(dict.fromkeys(_keys_with_paths(own), path.parent))
+    return _merged(base, own)
+
+
+def _keys_with_paths(tables: Tables, depth: int = 3) -> list[str]:
+    found = []
+    for key, table in tables.items():
+        if isinstance(table, dict) and depth:
+            found += [key] * ("path" in table) + [f"{key}.{inner}" for inner in _keys_with_paths(table, depth - 1)]
+    return found
+
+
+def _merged(base: Tables, over: Tables) -> Tables:
+    merged = base | over
+    for key in base.keys() & over.keys():
+        old, new = base[key], over[key]
+        if not (isinstance(old, dict) and isinstance(new, dict)):
+            continue
+        # Another model, or another way to split, starts afresh: the settings of the old one would not fit it.
+        choice = {"model": "name", "split": "kind"}.get(key)
+        if choice in new and new[choice] != old.get(choice):
+            continue
+        if key == "split" and new.keys() & (held_out := {"test_sites", "train_sites", "folds"}):
+            old = {name: value for name, value in old.items() if name not in held_out}
+        merged[key] = _merged(old, new)
+    return merged

@@ -1,0 +1,69 @@
+"""A whole study."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, PrivateAttr, model_validator
+
+from rootzone.study.data import Observations, Series, Sites, Variable
+from rootzone.study.section import Section, Zone
+from rootzone.study.task import Analysis, ModelChoice, Split, Task
+
+
+class Study(Section):
+    name: str | None = None
+    recipe: str | None = None
+    simulated: bool = False
+    timezone: Zone | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    series: dict[str, Series] = Field(default_factory=dict)
+    observations: dict[str, Observations] = Field(default_factory=dict)
+    sites: Sites | None = None
+    variables: dict[str, Variable] = Field(default_factory=dict)
+    task: Task
+    model: ModelChoice = Field(default_factory=ModelChoice)
+    split: Split = Field(default_factory=Split)
+    analysis: Analysis = Field(default_factory=Analysis)
+
+    # Where the study lies is no part of it: a run folder stores the study and may move.
+    _label: str = PrivateAttr("the study")
+    _homes: dict[str, Path] = PrivateAttr(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.task.kind == "forecast" and not self.series:
+            raise ValueError('a forecast needs a log. Add a table [series.log] with path = "log.csv".')
+        attributes = [self.split.by, self.split.stratify, *(series.per for series in self.series.values())]
+        if (attribute := next(filter(None, attributes), None)) and not self.sites:
+            raise ValueError(f"'{attribute}' is an attribute of sites. Add [sites] with the `path` of their table.")
+        ahead = set(self.needed(self.task.known_ahead))
+        if shared := ahead & set(self.needed(self.task.targets)):
+            raise ValueError(f"'{min(shared)}' is behind both a target and `known_ahead`, which would leak the answer.")
+        self.needed(tuple(self.variables))
+        return self
+
+    @property
+    def label(self) -> str:
+        """What messages call the study: its file."""
+        return self._label
+
+    def home(self, key: str) -> Path:
+        """The folder of the study file that gave the path of `key`, such as 'series.log'."""
+        return self._homes.get(key, Path())
+
+    def variable(self, name: str) -> Variable:
+        if name in self.variables:
+            return self.variables[name]
+        for variable in self.variables.values():
+            if name in variable.mean_of:
+                return variable.model_copy(update={"mean_of": ()})
+        return Variable()
+
+    def needed(self, names: tuple[str, ...], within: tuple[str, ...] = ()) -> list[str]:
+        """`names` and all that they are computed from, parts before wholes."""
+        found: dict[str, None] = {}
+        for name in names:
+            if name in within:
+                raise ValueError(f"variable '{name}' is computed from itself. Give the result a name of its own.")
+            found |= dict.fromkeys([*self.needed(self.variable(name).parts, (*within, name)), name])
+        return list(found)

@@ -1,0 +1,143 @@
+"""The tables of a study that say what to learn and how to judge it."""
+
+from datetime import date, datetime, time, timedelta
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from rootzone.study.section import Names, Section, Span, SpanOrSteps, duration, one_of
+
+Kind = Literal["forecast", "estimate", "classify"]
+SHORTEST_STEP = timedelta(seconds=1)
+MOST_STEPS = {"history": 20_000, "horizon": 2_000}
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Task(Section):
+    kind: Kind
+    targets: Annotated[Names, Field(min_length=1)]
+    inputs: Names = ()
+    step: Span | None = None
+    history: SpanOrSteps | None = None
+    horizon: SpanOrSteps | None = None
+    known_ahead: Names = ()
+    max_gap: SpanOrSteps | None = None
+    features: Names = ()
+    spectrum: tuple[float, float] | None = None
+    photo: str | None = None
+
+    @field_validator("kind", mode="before")
+    @classmethod
+    def _kind(cls, kind: Any) -> str:
+        return one_of(kind, ("forecast", "estimate", "classify"), "a kind of task")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for key in ("targets", "inputs", "known_ahead"):
+            if len(set(names := getattr(self, key))) < len(names):
+                raise ValueError(f"`{key}` names '{max(names, key=names.count)}' twice. Keep one.")
+        if self.kind == "forecast":
+            self._check_forecast()
+        elif self.horizon or self.known_ahead:
+            raise ValueError('`horizon` and `known_ahead` belong to kind = "forecast". Remove them.')
+        if self.step and duration(self.step) < SHORTEST_STEP:
+            raise ValueError(f"a step of '{self.step}' is under the limit of one second. Use a longer `step`.")
+        for key, most in MOST_STEPS.items():
+            if text := getattr(self, key):
+                self._check_steps(key, text, most)
+        return self
+
+    def _check_forecast(self) -> None:
+        for key, example in {"step": "1h", "history": "7d", "horizon": "24h"}.items():
+            if not getattr(self, key):
+                raise ValueError(f'a forecast needs `{key}`, such as {key} = "{example}".')
+        if leaked := set(self.known_ahead) & set(self.targets):
+            raise ValueError(f"'{min(leaked)}' is a target, so it cannot be known ahead. Remove it from `known_ahead`.")
+        if self.features or self.spectrum or self.photo:
+            raise ValueError("a forecast takes no `features`, `spectrum` or `photo`. List logged columns in `inputs`.")
+
+    def _check_steps(self, key: str, text: str, most: int) -> None:
+        if not self.step:
+            raise ValueError(f'`{key}` needs a `step`, such as step = "1h".')
+        if self.span(text) % duration(self.step) or not self.steps(text):
+            raise ValueError(f"`{key}` ('{text}') must be one or more whole steps of '{self.step}'.")
+        if self.steps(text) > most:
+            raise ValueError(
+                f"`{key}` ('{text}') is {self.steps(text):,} steps of '{self.step}', and the limit is {most:,}. "
+                "Use a longer `step`."
+            )
+
+    def span(self, text: str | None) -> timedelta:
+        return duration(text, duration(self.step) if self.step else None) if text else timedelta()
+
+    def steps(self, text: str | None) -> int:
+        return self.span(text) // self.span(self.step) if text else 0
+
+    @property
+    def series(self) -> tuple[str, ...]:
+        """The columns of the history: a forecast's targets, then the inputs."""
+        own = self.targets if self.kind == "forecast" else ()
+        return tuple(dict.fromkeys((*own, *self.inputs, *self.known_ahead)))
+
+
+class ModelChoice(Section):
+    """A model's name. Any other key is an option, which the model checks."""
+
+    model_config = ConfigDict(extra="allow")
+    name: str = "auto"
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class Split(Section):
+    kind: Literal["time", "rolling", "site", "stratified", "random"] = "time"
+    test: Share = 0.2
+    valid: Share = 0.15
+    """The share of what is not tested that serves to stop early, choose and calibrate."""
+    buffer: SpanOrSteps | None = None
+    test_from: datetime | None = None
+    folds: Annotated[int, Field(ge=2, le=50)] | None = None
+    by: str | None = None
+    """An attribute of the sites, by which they are held out together."""
+    stratify: str | None = None
+    test_sites: Names = ()
+    train_sites: Annotated[int, Field(ge=1)] | Names = ()
+    """The sites to train on, or how many (those with the most samples). All others are tested."""
+    refit: bool = True
+
+    @field_validator("test_from", mode="before")
+    @classmethod
+    def _midnight(cls, moment: Any) -> Any:
+        return datetime.combine(moment, time()) if type(moment) is date else moment
+
+    @model_validator(mode="after")
+    def _keys_suit_kind(self) -> Self:
+        suited = {
+            "test_from": ("time",),
+            "folds": ("rolling", "site", "stratified", "random"),
+            "by": ("site", "stratified"),
+            "stratify": ("stratified",),
+            "test_sites": ("site",),
+            "train_sites": ("site",),
+        }
+        for key, kinds in suited.items():
+            if getattr(self, key) and self.kind not in kinds:
+                raise ValueError(f'`{key}` has no meaning with kind = "{self.kind}". Set kind = "{kinds[0]}".')
+        if len(ways := [key for key in ("test_sites", "train_sites", "folds") if getattr(self, key)]) > 1:
+            raise ValueError(f"`{ways[0]}` and `{ways[1]}` both choose the held-out sites. Keep one.")
+        return self
+
+
+class Analysis(Section):
+    beside: Names = ()
+    """Other models to score on the same held-out data."""
+    correlations: bool = False
+    attribution: bool = False
+    noise: tuple[Annotated[float, Field(gt=0, le=5)], ...] = ()
+    """Standard deviations of noise on the inputs, as shares of each input's own."""
+    lags: tuple[Annotated[int, Field(ge=1, le=MOST_STEPS["history"])], ...] = ()
+    """Lengths of history, in steps, to fit and score in turn."""
+    devices: bool = False
+    """Time a network on the CPU and on the GPU, where there is one."""

@@ -1,0 +1,106 @@
+"""Scoring a model on held-out data, beside the naive answers."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from rootzone.models.contract import Model
+from rootzone.models.job import Done, Job
+from rootzone.models.predictor import Predictor, values_of
+from rootzone.models.registry import NAIVE
+from rootzone.progress import track
+from rootzone.samples.arrays import Floats
+from rootzone.samples.batch import Batch
+from rootzone.samples.samples import Samples
+from rootzone.samples.splits import Fold
+from rootzone.scoring.intervals import Intervals, Trial, trials
+from rootzone.study import Study
+from rootzone.workflows.tables import long_table
+
+MOST_SCORED = 1_000_000
+"""Held-out values. Beyond this, forecasts spread evenly over the test set stand for the rest."""
+_CALIBRATION_SAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    held_out: pl.DataFrame
+    """site, origin, time, lead, target, measured, value, low, high; then a column for each answer to compare with"""
+    model: Model
+    """That of the last fold."""
+    trials: list[Trial]
+    """Held-out errors of all folds, validation and test, for the final intervals."""
+    training_seconds: float
+    seconds_per_forecast: float
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    study: Study
+    samples: Samples
+    folds: list[Fold]
+    done: Done = field(default_factory=dict)
+
+    def job(self, fold: Fold, name: str | None = None, history: int | None = None, **changes: Any) -> Job:
+        """The fit of the study's model, or of another with its default options."""
+        samples = self.samples.with_history(history) if history else self.samples
+        options = {} if name else self.study.model.options | changes
+        return Job(
+            name or self.study.model.name, options, self.study.seed, samples.take(fold.train), samples.take(fold.valid)
+        )
+
+    def tested(self, fold: Fold) -> Samples:
+        layout = self.samples.layout
+        return self.samples.take(fold.test).thinned(
+            max(50, MOST_SCORED // (len(self.folds) * layout.leads * layout.outputs))
+        )
+
+    def evaluate(self) -> Evaluation:
+        tables, errors, seconds, speed = [], [], 0.0, 0.0
+        for fold in track(self.folds, "Evaluating"):
+            job, test = self.job(fold), self.tested(fold)
+            model = job.fitted(self.done)
+            validation = self._trials(model, job.valid)
+            predictor = Predictor(model, Intervals.calibrate(validation))
+            others = {name: self.job(fold, name).fitted() for name in NAIVE}
+            others |= {name: self.job(fold, name).fitted(self.done) for name in self.study.analysis.beside}
+            tables.append(scored(test, partial(_answers, predictor, others)))
+            errors += validation + self._trials(model, test)
+            seconds += self.done[job.key].seconds
+            speed = inference_seconds(model, test)
+        return Evaluation(pl.concat(tables), model, errors, seconds / len(self.folds), speed)
+
+    def _trials(self, model: Model, samples: Samples) -> list[Trial]:
+        part = samples.thinned(min(_CALIBRATION_SAMPLES, samples.fitting(10_000_000)) // len(self.folds) + 1)
+        return trials(partial(values_of, model), part.batch(), part.labels())
+
+
+def scored(test: Samples, answer: Callable[[Batch], Mapping[str, Floats]]) -> pl.DataFrame:
+    """The answers beside what was measured, wherever there is both."""
+    parts = (
+        long_table(chunk, {"measured": test.layout.declared(chunk.labels()), **answer(chunk.batch())})
+        for chunk in test.chunks()
+    )
+    return pl.concat(part.drop_nulls() for part in parts)
+
+
+def declared_values(model: Model, batch: Batch) -> Floats:
+    return batch.layout.declared(values_of(model, batch))
+
+
+def inference_seconds(model: Model, samples: Samples) -> float:
+    """Per forecast, in one batch of up to 256."""
+    batch, start = samples.thinned(256).batch(), time.perf_counter()
+    model.predict(batch)
+    return (time.perf_counter() - start) / len(batch)
+
+
+def _answers(predictor: Predictor, others: Mapping[str, Model], batch: Batch) -> dict[str, Floats]:
+    answers = predictor.answer(batch) | {name: declared_values(model, batch) for name, model in others.items()}
+    if batch.layout.known_ahead:
+        answers["without_future"] = declared_values(predictor.model, batch.without_future())
+    return answers

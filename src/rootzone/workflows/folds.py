@@ -1,0 +1,157 @@
+"""A study's `[split]` as folds, and in words."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from rootzone.errors import RootzoneError
+from rootzone.read import zone
+from rootzone.samples import splits
+from rootzone.samples.arrays import Ints
+from rootzone.samples.clock import SECOND, micros, spoken
+from rootzone.samples.doubts import listed
+from rootzone.samples.samples import Samples
+from rootzone.samples.sites import SiteTable, natural
+from rootzone.samples.sources import Sources
+from rootzone.samples.splits import Fold
+from rootzone.study import Study
+from rootzone.study.task import Split
+
+_FEWEST = {"train": 20, "valid": 5, "test": 5}
+_PURPOSE = {"train": "train on", "valid": "validate on", "test": "test on"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    folds: list[Fold]
+    where: str
+    """Completes 'The model was tested ...'."""
+    method: str
+
+
+def plan_folds(samples: Samples, split: Split, sources: Sources) -> Plan:
+    study = sources.study
+    _check_length(samples, study)
+    buffer = micros(study.task.span(split.buffer))
+    if split.kind in {"site", "stratified"}:
+        plan = _by_site(samples, split, sources, buffer)
+    elif split.kind == "random":
+        plan = Plan(
+            splits.at_random(samples, split.test, split.valid, split.folds, study.seed),
+            "on randomly drawn moments, whose neighbours it trained on",
+            "Samples were dealt to training, validation and test at random. Neighbouring windows hold each other's "
+            "answers, so these scores flatter the model.",
+        )
+    else:
+        plan = _in_time(samples, split, buffer)
+    for fold in plan.folds:
+        _check_fold(samples, fold, study)
+    return plan
+
+
+def _in_time(samples: Samples, split: Split, buffer: int) -> Plan:
+    clock = samples.layout.clock
+    if split.kind == "rolling":
+        folds = splits.rolling(samples, split.test, split.valid, buffer, split.folds or 3)
+    else:
+        cut = _instant(split.test_from, clock.timezone) if split.test_from else None
+        folds = splits.forward(samples, split.test, split.valid, buffer, cut)
+    tested = samples.time[np.logical_or.reduce([fold.test for fold in folds])]
+    if not len(tested):
+        return Plan(folds, "", "")
+    first, last = clock.date(int(tested.min())), clock.date(int(tested.max()))
+    blocks = f" in {len(folds)} consecutive blocks, each after training on all before it" * (len(folds) > 1)
+    return Plan(
+        folds,
+        f"on later data that it never saw ({first} to {last})",
+        f"The split is forward in time: forecasts made from {first} to {last} were tested{blocks}. The last "
+        f"{split.valid:.0%} of the earlier samples served for validation. A gap of "
+        f"{spoken(samples.layout.horizon * clock.step + buffer)} before each set keeps its answers out of "
+        "the set before.",
+    )
+
+
+def _instant(moment: datetime, timezone: str) -> int:
+    return round(moment.replace(tzinfo=moment.tzinfo or zone(timezone)).timestamp()) * SECOND
+
+
+def _by_site(samples: Samples, split: Split, sources: Sources, buffer: int) -> Plan:
+    study, used = sources.study, np.unique(samples.site)
+    sites = [samples.grid.sites[i] for i in used]
+    table = SiteTable.read(sources) if split.by or split.stratify else None
+    labels = table.attribute(split.by, sites) if table and split.by else sites
+    names, noun = natural(set(labels)), split.by or "site"
+    if len(names) < max(2, split.folds or 0):
+        raise RootzoneError(
+            f"{study.label}: this split needs {max(2, split.folds or 0)} or more of '{noun}' with samples, "
+            "and the data "
+            f'has {len(names)}. Add data, or use kind = "time" under [split].'
+        )
+    number = {name: i for i, name in enumerate(names)}
+    group = np.array([number[label] for label in labels])[np.searchsorted(used, samples.site)]
+    every = np.arange(len(names))
+    if split.test_sites:
+        tested = [splits.numbers_of(split.test_sites, names, "test_sites")]
+    elif isinstance(split.train_sites, int):
+        tested = [np.argsort(-np.bincount(group), kind="stable")[split.train_sites :]]
+    elif split.train_sites:
+        tested = [np.setdiff1d(every, splits.numbers_of(split.train_sites, names, "train_sites"))]
+    else:
+        strata = _strata(samples, split, table, sites, group, study) if split.kind == "stratified" else None
+        tested = splits.deal(every, strata, split.test, split.folds, study.seed)
+    held_out = [names[i] for i in np.unique(np.concatenate(tested))]
+    count = f"{len(held_out)} {noun}{'s' * (len(held_out) > 1)}"
+    return Plan(
+        splits.by_group(samples, group, tested, split.valid, buffer, study.seed),
+        f"on {count} that it never saw",
+        f"The split is by {noun}: {listed(held_out, 12)} held out{f' in {len(tested)} folds' * (len(tested) > 1)}. "
+        f"{split.valid:.0%} of the remaining data served for validation.",
+    )
+
+
+def _strata(
+    samples: Samples, split: Split, table: SiteTable | None, sites: list[str], group: Ints, study: Study
+) -> Ints:
+    """Each group's commonest value of the attribute, or commonest class."""
+    if table and split.stratify:
+        numbers = np.unique(table.attribute(split.stratify, sites), return_inverse=True)[1]
+        return splits.commonest(numbers[np.searchsorted(np.unique(samples.site), samples.site)], group)
+    if samples.layout.classes:
+        return splits.commonest(np.nan_to_num(samples.labels()[:, 0, 0]).astype(int), group)
+    raise RootzoneError(
+        f'{study.label}: a stratified split needs an attribute of the sites, like stratify = "treatment".'
+    )
+
+
+def _check_length(samples: Samples, study: Study) -> None:
+    layout, stretch = samples.layout, np.searchsorted(samples.grid.stretches.row, samples.row, side="right")
+    longest = int(np.bincount(stretch).max(initial=-1)) + 1
+    if longest < layout.history + layout.horizon:
+        raise RootzoneError(
+            f"{_files(study)}: too little data. The longest log of the targets covers "
+            f"{spoken(longest * layout.clock.step)}, and one history and horizon already take "
+            f"{spoken((layout.history + layout.horizon) * layout.clock.step)}. Add data, or shorten "
+            f"`history` in {study.label}."
+        )
+
+
+def _check_fold(samples: Samples, fold: Fold, study: Study) -> None:
+    for name, fewest in _FEWEST.items():
+        part = samples.take(getattr(fold, name))
+        if len(part) < fewest:
+            raise RootzoneError(
+                f"{_files(study)}: too little data. The split leaves {len(part)} samples to {_PURPOSE[name]}, and "
+                f"{fewest} are needed. Add data, shorten `horizon`, or change [split] in {study.label}."
+            )
+    labels = samples.take(fold.train).thinned(20_000).labels()
+    for i, target in enumerate(samples.layout.targets):
+        if np.isnan(labels[..., i]).all():
+            raise RootzoneError(
+                f"{_files(study)}: '{target.name}' has no reading in the training part of the data. "
+                f"Take it out of `targets`, or change [split] in {study.label}."
+            )
+
+
+def _files(study: Study) -> str:
+    return ", ".join(series.path for series in study.series.values())
