@@ -19,9 +19,11 @@ from rootzone.read.cells import HEAD_ROWS, Hint, Rows, first_line, limit_bytes
 MAX_BYTES = 4_000_000_000
 MAX_RECODED_BYTES = 500_000_000
 _BLOCK = 1 << 20
-# What loggers and spreadsheets save in. Leaving out the exotic rest keeps a lone degree sign from being misread.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "cp949", "gb18030", "big5"]
+# What loggers and spreadsheets save in, the likeliest first.
+_ENCODINGS = ["utf_8", "cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949", "big5", "cp1253"]
+_WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+_HANDICAP = 0.01
+_LINE = r"\S(?:.*\S)?"
 _WORD = r'"[^"]*"|\S+'
 _STAMP_OR_WORD = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4} +\d{1,2}:\S+(?: [AP]M\b)?|" + _WORD
 
@@ -98,9 +100,9 @@ class Delimited(_Text):
             missing_columns="insert",
             extra_columns="ignore",
         )
-        spilled = (pl.col(str(width)).str.strip_chars() != "") & ~pl.col("0").cast(pl.String).str.starts_with("#")
-        if schema["0"] != pl.String:
-            spilled = pl.col(str(width)).str.strip_chars() != ""
+        spilled = pl.col(str(width)).str.strip_chars() != ""
+        if schema["0"] == pl.String:
+            spilled &= ~pl.col("0").str.starts_with("#").fill_null(False)
         return scan.select(*columns, spilled=spilled).collect(engine="streaming")
 
 
@@ -123,17 +125,18 @@ class Aligned(_Text):
             truncate_ragged_lines=True,
             encoding="utf8-lossy",
         )
-        words = pl.col("line").str.extract_all(self.word)
+        words, line = pl.col("words"), pl.col("line").str.strip_chars()
+        even = words.list.len() == width
+        # Of a note only the first word is kept, so that none of it can pass for a reading.
+        cells = [pl.when(even | (n == 0)).then(words.list.get(n, null_on_oob=True)).alias(str(n)) for n in wanted]
         frame = (
-            lines.select(words=words, numeric=pl.col("line").str.contains(r"^\s*\d|^[^#].*\s-?[\d.]+\s+-?[\d.]+\s*$"))
-            .select(
-                *(pl.col("words").list.get(index, null_on_oob=True).alias(str(index)) for index in wanted),
-                cells=pl.col("words").list.len(),
-                uneven=pl.col("numeric") & (pl.col("words").list.len() != width),
-            )
+            lines.with_columns(words=line.str.extract_all(self.word))
+            .select(*cells, even=even, cells=words.list.len(), initial=line.str.strip_prefix('"').str.head(1))
             .collect(engine="streaming")
         )
-        if (uneven := frame["uneven"].arg_true()).len():
+        in_footer = ~pl.col("even").fill_null(False).cum_max(reverse=True) & ~pl.col("initial").str.contains(r"\d")
+        note = pl.col("initial").is_in(["", "#"]) | in_footer
+        if (uneven := frame.select(~pl.col("even") & ~note).to_series().arg_true()).len():
             raise RootzoneError(
                 f"{self.name}, row {start + uneven[0] + 1}: there are {frame['cells'][uneven[0]]} cells for {width} "
                 "columns, and spaces do not show which belongs where. Write NA in empty cells, or save the file as CSV."
@@ -176,7 +179,10 @@ def _aligned(name: str, content: Path | bytes, lines: list[str]) -> Aligned:
         return any(len(row) == usual and not any(cell[:1].isdigit() for cell in row) for row in rows)
 
     # "2025-03-01 12:00" is one cell under the heading "time", and two under "date time".
-    word = _WORD if has_header(split(_WORD)) else _STAMP_OR_WORD
+    words = split(_WORD)
+    word = _WORD if has_header(words) else _STAMP_OR_WORD
+    if len(next(filter(None, words), [])) == 1 and all(sum(cell[:1].isdigit() for cell in row) < 2 for row in words):
+        word = _LINE  # one column of names, such as "North bay"
     return Aligned(name, content, split(word), word)
 
 
@@ -188,19 +194,31 @@ def _bare(cell: str) -> str:
 def _encoding(path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    # Blocks of plain ASCII fit every encoding, so the first other block is the evidence.
-    with path.open("rb") as stream:
-        while (block := stream.read(_BLOCK) + stream.readline(_BLOCK)).isascii() and block and b"\0" not in block:
-            pass
-    if len(block) > _BLOCK and len(block) % 2:
-        block += b"\0"  # completes a UTF-16 line end
-    match = from_bytes(block, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
+    sample, candidates = _evidence(path)
+    matches = from_bytes(sample, cp_isolation=candidates, preemptive_behaviour=False, threshold=1.0)
+    # A table has too few letters to rank encodings finely (a lone degree sign fits nearly all), so likelier ones lead.
+    ranked = [
+        (name != "utf_8", match.chaos + _HANDICAP * candidates.index(name), name)
+        for match in matches
+        for name in match.could_be_from_charset
+    ]
+    if not ranked:
         raise RootzoneError(
             f"{path} is not text in a known encoding, a workbook or a Parquet file. "
             'Unpack it or export it as CSV, or set `encoding`, such as encoding = "cp1252".'
         )
-    return match.encoding
+    return min(ranked)[-1]
+
+
+def _evidence(path: Path) -> tuple[bytes, list[str]]:
+    """The first lines that are not plain ASCII, which fits every encoding, and the encodings to weigh for them."""
+    with path.open("rb") as stream:
+        while block := stream.read(_BLOCK) + stream.readline(_BLOCK):
+            if b"\0\n\0" in block[:65_536] or block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                return block[: min(65_536, len(block) // 2 * 2)], _WIDE_ENCODINGS
+            if not block.isascii():
+                return b"\n".join(line for line in block.splitlines() if not line.isascii()), _ENCODINGS
+    return b"", _ENCODINGS
 
 
 def _as_utf8(path: Path, encoding: str) -> Path | bytes:
@@ -224,6 +242,8 @@ def _dialect(lines: list[str]) -> tuple[str | None, str | None]:
 
     rows = [line.rstrip("\r") for line in lines if line.strip()]
     sample = "\n".join([row for row in rows if not row.startswith("#")] or rows)[: _BLOCK // 4] + "\n"
+    # Decimal commas can be as regular as the separators between them.
+    sample = re.sub(r"(?<=[;\t])( *-?[\d.]+),(?=\d+[;\t\n])", r"\1.", sample)
     # A copy, because DuckDB takes every path for a glob pattern.
     with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as database:
         copy = Path(folder, "sample.csv")
@@ -236,4 +256,5 @@ def _dialect(lines: list[str]) -> tuple[str | None, str | None]:
             ).fetchall()
         except duckdb.Error:
             return None, None
-    return separator if width > 1 else None, '"' if quote == '"' or '"' not in sample else None
+    only_in_a_title = len(rows) > 2 and sum(separator in row for row in rows) < 2
+    return None if width < 2 or only_in_a_title else separator, '"' if quote == '"' or '"' not in sample else None

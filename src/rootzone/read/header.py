@@ -48,8 +48,17 @@ def plain_header(cells: Cells, reading: Reading) -> Header:
     if cells.names is not None:
         return Header([tidy(name) for name in cells.names], 0)
     head = cells.head
+    rows = {number: row[:_COLUMNS] for number, row in enumerate(head) if not _is_spacer(row)}
+    # The later rows are data whatever stands on top, and show what data looks like here.
+    uncommented = [row for row in rows.values() if not row[0].startswith("#")] or list(rows.values())
+    body = uncommented[len(uncommented) // 2 :][:_ROWS]
+    dated = [row for row in body if any(map(looks_like_date, row))]
+    body = dated if len(dated) > 2 else body
+    if not body:
+        raise RootzoneError(f"{cells.name} holds no table. Export it again.")
+    valued = [column for column in range(max(map(len, body))) if _mostly_values(body, column)]
     if reading.header_row is None:
-        row = _find(head)
+        row = _find(rows, valued, median(map(_filled, body)))
     elif not (0 <= (row := reading.header_row - 1) < len(head) and any(head[row])):
         raise RootzoneError(f"{cells.name} has no column names in row {reading.header_row}. Correct `header_row`.")
     if reading.header_row is None and any(map(looks_like_date, head[row])):
@@ -61,29 +70,22 @@ def plain_header(cells: Cells, reading: Reading) -> Header:
     names[0] = names[0].removeprefix("# ")
     stated: dict[str, str] = {}
     start = row + 1
-    while start < len(head) and (_is_spacer(head[start]) or (not stated and _is_units(head[start]))):
+    while start < len(head) and (_is_spacer(head[start]) or (not stated and _is_units(head[start], valued))):
         stated |= {name: unit for name, cell in zip(names, head[start], strict=False) if (unit := units.spell(cell))}
         start += 1
     return Header(names, start, stated)
 
 
-def _find(head: Rows) -> int:
-    """The row of names: it spans the table, and has words where the rows below have numbers and dates."""
-    rows = {number: row[:_COLUMNS] for number, row in enumerate(head) if not _is_spacer(row)}
-    if not rows:
-        return next(number for number, row in enumerate(head) if any(row))
-    uncommented = [row for row in rows.values() if not row[0].startswith("#")] or list(rows.values())
-    body = uncommented[len(uncommented) // 2 :][:_ROWS]
-    usual = median(map(_filled, body))
-    valued = [column for column in range(max(map(len, body))) if _mostly_values(body, column)]
-
+def _find(rows: dict[int, list[str]], valued: list[int], usual: float) -> int:
+    """The row of names: it is about as wide as `usual`, and has words in the `valued` columns."""
     best, best_rank = next(iter(rows)), (False, False, -1, 0)
     for number, row in rows.items():
-        wide = _filled(row) > max(usual / 2, 1) or _filled(row) >= usual
+        # The first column often goes unnamed.
+        wide = _filled(row) > max(usual / 2, 1) or _filled(row) + (not row[0]) >= usual
         words = {row[column] for column in valued if column < len(row) and _is_word(row[column])}
         dated = any(map(looks_like_date, row))
         is_data = _filled(row) >= usual and not words
-        if (dated and not is_data) or (best_rank[0] and _is_units(row)):
+        if (dated and not is_data) or (best_rank[0] and _is_units(row, valued)):
             continue
         if is_data and best_rank[0] and (best_rank[2] > 0 or _filled(row) <= best_rank[3]):
             break
@@ -116,12 +118,13 @@ def _mostly_values(body: Rows, column: int) -> bool:
 
 def _is_spacer(row: list[str]) -> bool:
     """An empty row, a ruled line or a code fence."""
-    return not any(row) or bool(re.fullmatch(r"[-=_]{5,}|```\w*", "".join(row)))
+    return not any(row) or bool(re.fullmatch(r"[-=_]+|```\w*", "".join(row)))
 
 
-def _is_units(row: list[str]) -> bool:
+def _is_units(row: list[str], valued: list[int]) -> bool:
     cells = [cell for cell in row if cell.casefold() not in MISSING]
     if not cells or any(_is_value(cell) for cell in cells if cell != "1"):
         return False
-    known = sum(bool(units.spell(cell)) or cell[0] + cell[-1] in ("()", "[]") for cell in cells)
-    return known > 0 and 3 * known >= len(cells)
+    above_values = [row[column] for column in valued if column < len(row) and row[column]]
+    known = sum(bool(units.spell(cell)) or cell[0] + cell[-1] in ("()", "[]") for cell in above_values)
+    return known > 0 and 3 * known >= len(above_values)

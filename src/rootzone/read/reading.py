@@ -15,7 +15,7 @@ class Reading:
     format: str | None = None
     """A key of `FORMATS`; by default recognised from the content."""
     time: str | tuple[str, ...] | None = None
-    """The time column, or a date column and a time-of-day column; by default the one obvious choice."""
+    """The time column, or (date, time of day), or (year, month, day, ...); by default the one obvious choice."""
     site: str | None = None
     """The column of site ids, which stay text."""
     timezone: str | None = None

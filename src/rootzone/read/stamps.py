@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 
 import polars as pl
 
@@ -18,7 +19,7 @@ _ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, 
 _ZONES |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _AFTERNOON = ["P", "下午", "午後", "오후"]
 _STAMP = (
-    r"(?i)^(?:(?P<before>.*?)[\sT_,-]+)??(?:(?P<half_before>[上下]午|午[前後]|오[전후])\s*)?"
+    r"(?i)^(?:(?P<before>.*?)(?:T|[\s_,-]+))??(?:(?P<half_before>[上下]午|午[前後]|오[전후])\s*)?"
     r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?"
     r"(?:\s*(?P<half>[AP])\.?\s?(?:M\.?)?)?"
     rf"(?:\s*(?P<zone>{'|'.join(_ZONES)}))?(?:\s*(?P<sign>[-+])(?P<hours>[01]?[0-9])(?::?(?P<minutes>[0-5][0-9]))?)?"
@@ -77,10 +78,19 @@ def iso_pattern(text: str) -> str | None:
 
 
 def parse_stamps(columns: list[pl.Series], place: Place, order: DateOrder | None) -> Stamps:
-    """Stamps from one column, or from a date column and a time column."""
-    cells = _typed(columns[0]) if len(columns) == 1 else _date_text(columns[0]) + " " + _clock_text(columns[1])
-    stamps = _from_text(cells, place, order) if cells.dtype == pl.String else _from_datetimes(cells)
-    return Stamps(without_serial_error(stamps.clock), stamps.absolute)
+    """Stamps from one column, a date column and a time column, or year, month, day and so on."""
+    if len(columns) == 1:
+        cells = _typed(columns[0])
+    elif len(columns) == 2:
+        cells = _date_text(columns[0]) + " " + _clock_text(columns[1])
+    else:
+        cells, order = _joined(columns), "ymd"
+    stamps = _from_datetimes(cells) if cells.dtype != pl.String else _from_iso(cells) or _from_text(cells, place, order)
+    clock = stamps.clock
+    # Polars takes the 25 of 25-03-02 for a year of the first century.
+    if (ancient := clock < datetime(1000, 1, 1)).any():
+        clock = clock.set(ancient.fill_null(False), None)
+    return Stamps(without_serial_error(clock), stamps.absolute)
 
 
 def _with_colons(text: str) -> str:
@@ -121,6 +131,17 @@ def _from_datetimes(cells: pl.Series) -> Stamps:
     return Stamps(cells.dt.cast_time_unit("us").to_physical().cast(pl.Datetime("us")), zoned)
 
 
+def _joined(parts: list[pl.Series]) -> pl.Series:
+    """Columns of year, month and day, and perhaps of time or hour, minute and second, as one text."""
+    year, month, day, *clock = (part.cast(pl.String).str.strip_chars().str.strip_suffix(".0") for part in parts)
+    text = year + "-" + month + "-" + day
+    if len(clock) == 1:
+        return text + " " + _clock_text(parts[3])
+    for gap, part in zip(" ::", clock, strict=False):
+        text = text + gap + part.str.zfill(2)
+    return text
+
+
 def _date_text(cells: pl.Series) -> pl.Series:
     cells = _typed(cells)
     if cells.dtype != pl.String:
@@ -151,6 +172,17 @@ def _clock_text(cells: pl.Series) -> pl.Series:
 def _spell_clock(since_midnight: pl.Series) -> pl.Series:
     hours = (since_midnight // (60 * _MINUTE)).cast(pl.String)
     return hours + since_midnight.cast(pl.Datetime("us")).dt.to_string(":%M:%S%.f")
+
+
+def _from_iso(cells: pl.Series) -> Stamps | None:
+    """The quick way, for a column of one ISO spelling with at most some notes among it."""
+    if not (pattern := iso_pattern(cells.drop_nulls().head(1).str.join().item())):
+        return None
+    stamps = cells.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+    others = cells.filter(stamps.is_null()).drop_nulls().unique()
+    return (
+        None if others.len() > 100 or any(map(looks_like_date, others.str.strip_chars())) else _from_datetimes(stamps)
+    )
 
 
 def _from_text(cells: pl.Series, place: Place, order: DateOrder | None) -> Stamps:
@@ -191,10 +223,9 @@ def _split(cells: pl.Series) -> pl.DataFrame:
         return pl.col(group).cast(pl.Int64)
 
     half = pl.coalesce(pl.col("half").str.to_uppercase(), "half_before")
-    hour = pl.when(half.is_null()).then(number("hour"))
-    hour = hour.when((number("hour") <= 12) | half.is_in(_AFTERNOON)).then(
-        number("hour") % 12 + 12 * half.is_in(_AFTERNOON).cast(pl.Int64)
-    )
+    afternoon = half.is_in(_AFTERNOON)
+    of_twelve = pl.when((number("hour") <= 12) | afternoon).then(number("hour") % 12 + 12 * afternoon.cast(pl.Int64))
+    hour = pl.when(half.is_null()).then(number("hour")).otherwise(of_twelve)
     second = pl.col("second").str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
     clock = (60 * hour + number("minute")) * _MINUTE + (second * 1e6).round().cast(pl.Int64)
     signed = (60 * number("hours") + number("minutes").fill_null(0)) * (pl.col("sign") + "1").cast(pl.Int64)

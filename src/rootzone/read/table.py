@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import polars as pl
 
 from rootzone.errors import RootzoneError, suggest
-from rootzone.read.cells import MAX_COLUMNS, Cells, Hint
+from rootzone.read.cells import HEAD_ROWS, MAX_COLUMNS, Cells, Hint
 from rootzone.read.delimited import open_text
 from rootzone.read.formats import Format, choose_format
 from rootzone.read.frames import open_frame, open_parquet
@@ -113,7 +113,8 @@ class Layout:
 
     def load(self, hints: Mapping[str, Hint]) -> "Table":
         """These columns, with every row below the header."""
-        if not any(map(any, self.cells.head[self.header.start :])) and self.cells.names is None:
+        head = self.cells.head
+        if self.cells.names is None and len(head) < HEAD_ROWS and not any(map(any, head[self.header.start :])):
             loaded = [pl.Series(dtype=pl.String) for _ in hints]
         else:
             wanted = {self.columns[name]: hint for name, hint in hints.items()}
@@ -189,9 +190,10 @@ def read_table(source: Source, reading: Reading = Reading()) -> Table:  # noqa: 
         return table.filter(filled > 0)
     first = texts.select(pl.coalesce(pl.all())).to_series().fill_null("")
     lone = (filled == 1) & (texts.width > 1)
-    remark = (filled == 0) | first.str.contains(r"^(?:# |```)") | (lone & first.str.starts_with("#"))
-    # A footer is a run of totals and of lone notes, the notes set off by an empty row or written as a phrase.
-    note = lone & ((filled == 0).cum_max() | first.str.contains(r":\s|\s.*\s"))
+    remark = (filled == 0) | first.str.contains(r"^(?:# |```)")
+    # A footer is a run of totals and notes. A note reads as a sentence, or as a phrase below an empty row.
+    set_off = (filled == 0).shift(1, fill_value=False) & first.str.contains(" ", literal=True)
+    note = lone & (set_off | first.str.contains(r":\s|(?:\s\S+){3}"))
     footer = (remark | note | first.str.contains(_SUMMARY)).cum_min(reverse=True)
     header = texts.select(pl.all_horizontal(pl.nth(n).eq_missing(name) for n, name in enumerate(texts.columns)))
     return table.filter(~(remark | footer | header.to_series()))

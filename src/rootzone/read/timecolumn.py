@@ -11,28 +11,36 @@ from rootzone.read.stamps import has_clock, looks_like_clock, looks_like_date
 from rootzone.read.table import Layout
 
 _SAMPLE = 20
+_PARTS = ("year", "month", "day", "hour", "minute", "second")
+_CLOCK_NAMES = ("time", "hour", "hhmm", "tijd", "zeit", "uhrzeit", "hora", "heure")
 
 
 def time_columns(layout: Layout) -> list[str]:
-    """The column of stamps, or the date column and the time-of-day column."""
+    """The column of stamps, or the date column and the time-of-day column, or those of year, month, day and so on."""
     stated = layout.reading.time or layout.format.time
     names = [stated] if isinstance(stated, str) else list(stated or ())
-    if len(names) > 2:
-        raise RootzoneError(f"{layout.name}: `time` names one column, or a date column and a time column.")
-    chosen = [layout.require(name, "time") for name in names] or [_obvious(layout)]
+    if len(names) > len(_PARTS) or len(set(names)) < len(names):
+        raise RootzoneError(
+            f"{layout.name}: `time` names one column, a date column and a time column, or {', '.join(_PARTS)}."
+        )
+    chosen = [layout.require(name, "time") for name in names] or _parts(layout) or [_obvious(layout)]
+    if len(chosen) > 2:
+        return chosen
     if len(chosen) == 2:
         return chosen[::-1] if _mostly(layout, chosen[0], looks_like_clock) else chosen
 
     # Half of a stamp takes its other half along, or each day's rows would all fall on midnight.
     [column] = chosen
-    if _mostly(layout, column, looks_like_clock):
+    if _holds_clocks(layout, column):
         dates = _date_columns(layout)
-        if len(dates) != 1:
+        if len(dates) == 1:
+            return [dates[0], column]
+        if _mostly(layout, column, looks_like_clock):
             raise RootzoneError(
                 f"{layout.name}: column '{column}' holds only times of day. "
                 f'Name the date column too, such as time = ["{(dates or ["date"])[0]}", "{column}"].'
             )
-        return [dates[0], column]
+        return chosen
     clocks = [name for name in layout.columns if name != column and _holds_clocks(layout, name)]
     if not clocks or _has_own_clock(layout, column):
         return chosen
@@ -42,6 +50,16 @@ def time_columns(layout: Layout) -> list[str]:
             f'Choose one, such as time = ["{column}", "{clocks[0]}"].'
         )
     return [column, clocks[0]] if len(clocks) == 1 and (not names or names_a_time(clocks[0])) else chosen
+
+
+def _parts(layout: Layout) -> list[str]:
+    """Columns named year, month, day and so on, unless another holds whole dates."""
+    parts = []
+    for part in _PARTS:
+        if not (name := layout.find(part) or (layout.find("time") if part == "hour" else None)):
+            break
+        parts.append(name)
+    return parts if len(parts) > 2 and not _date_columns(layout) else []
 
 
 def _obvious(layout: Layout) -> str:
@@ -71,13 +89,7 @@ def _numeric_stamps(layout: Layout, column: str) -> pl.Series:
 
 
 def _date_columns(layout: Layout) -> list[str]:
-    # A number is taken for a time only under a name that says so: 45,000 could as well be lux.
-    return [
-        name
-        for name in layout.columns
-        if (_mostly(layout, name, looks_like_date) and not _mostly(layout, name, looks_like_clock))
-        or (names_a_time(name) and _numeric_stamps(layout, name).len())
-    ]
+    return [name for name in layout.columns if _holds_dates(layout, name)]
 
 
 def _has_own_clock(layout: Layout, column: str) -> bool:
@@ -85,7 +97,14 @@ def _has_own_clock(layout: Layout, column: str) -> bool:
     return any(map(has_clock, layout.sample(column))) or bool((stamps != stamps.dt.truncate("1d")).any())
 
 
+def _holds_dates(layout: Layout, column: str) -> bool:
+    if _mostly(layout, column, looks_like_date):
+        return not _mostly(layout, column, looks_like_clock)
+    # A number is taken for a time only under a name that says so: 45,000 could as well be lux.
+    return names_a_time(column) and not _numeric_stamps(layout, column).is_empty()
+
+
 def _holds_clocks(layout: Layout, column: str) -> bool:
-    if column.casefold() in ("time", "hour", "hhmm", "tijd", "zeit", "uhrzeit", "hora", "heure"):
-        return not _mostly(layout, column, lambda cell: looks_like_date(cell) and not looks_like_clock(cell))
+    if column.casefold() in _CLOCK_NAMES and _mostly(layout, column, lambda cell: cell[0].isdigit()):
+        return not _holds_dates(layout, column)
     return _mostly(layout, column, looks_like_clock)

@@ -1,0 +1,109 @@
+"""Workbooks, Parquet and data frames."""
+
+import subprocess
+import sys
+from datetime import UTC, date, datetime, time
+
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+
+from rootzone.errors import RootzoneError
+from rootzone.read import Reading, read_log, read_table
+
+TIMES = [datetime(2025, 3, 1, 0, 5), datetime(2025, 3, 1, 0, 10)]
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def save(corner=(0, 0), **sheets):
+        path = tmp_path / "log [1].xlsx"
+        with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd hh:mm"}) as book:
+            for title, rows in sheets.items():
+                sheet = book.add_worksheet(title)
+                for number, row in enumerate(rows):
+                    sheet.write_row(corner[0] + number, corner[1], row)
+        return path
+
+    return save
+
+
+@pytest.mark.parametrize("corner", [(0, 0), (3, 2)])
+def test_a_sheet_with_a_title_units_and_a_total(workbook, corner):
+    rows = [["Slab log"], [], ["time", "site", "wc", "ec"], [None, None, "%", "dS/m"]]
+    rows += [[TIMES[0], 7, 1.23456789012e-7, "NA"], [], [TIMES[1], "007", 2, 1.234], ["Total", None, 2]]
+    log = read_log(workbook(corner, Data=rows, Empty=[], Notes=[["Probe 2 was moved"]]), Reading(site="site"))
+    assert log.time.to_list() == TIMES
+    assert log.site.to_list() == ["7", "007"]
+    assert log.values.to_dict(as_series=False) == {"wc": [1.23456789012e-7, 2], "ec": [None, 1.234]}
+    assert log.units == {"wc": "%", "ec": "dS/m"}
+
+
+def test_messages_count_rows_as_the_sheet_does(workbook):
+    with pytest.raises(RootzoneError, match="row 6, column 'wc': 'wet'"):
+        read_log(workbook((3, 2), Data=[["time", "wc"], [TIMES[0], 1], [TIMES[1], "wet"]]), columns=["wc"])
+
+
+def test_a_sheet_with_date_and_time_apart(workbook):
+    rows = [["Day", "At", "wc"], [date(2025, 3, 1), time(0, 5), 1], [date(2025, 3, 1), time(0, 10), 2]]
+    assert read_log(workbook(Data=rows)).time.to_list() == TIMES
+
+
+def test_several_sheets_need_a_choice(workbook):
+    path = workbook(North=[["time", "wc"], [TIMES[0], 1]], South=[["time", "wc"], [TIMES[0], 2]])
+    with pytest.raises(RootzoneError, match=r'several sheets: North, South.* sheet = "North"'):
+        read_log(path)
+    with pytest.raises(RootzoneError, match="Did you mean 'South'"):
+        read_log(path, Reading(sheet="Sout"))
+    assert read_log(path, Reading(sheet="south")).values["wc"].to_list() == [2]
+
+
+def test_ids_in_a_sheet_have_no_decimals(workbook):
+    table = read_table(workbook(Sites=[["site", "area", "note"], [7, 1.5], [12, 2]]))
+    assert table.text("site").to_list() == ["7", "12"]
+    assert table.text("note").to_list() == [None, None]
+
+
+@pytest.mark.parametrize("start", [b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"])
+def test_damaged_files(tmp_path, start):
+    (path := tmp_path / "log.bin").write_bytes(start + b"cut short")
+    with pytest.raises(RootzoneError, match=r"log\.bin cannot be"):
+        read_log(path)
+
+
+def test_parquet(tmp_path):
+    frame = pl.DataFrame({"at": TIMES, "site": [1, 2], "wc": [1.5, float("nan")], "tags": [["a"], []]})
+    frame.with_columns(pl.col("at").dt.replace_time_zone("Asia/Tokyo")).write_parquet(tmp_path / "log.parquet")
+    log = read_log((tmp_path / "log.parquet").rename(tmp_path / "a [1].parquet"), Reading(site="site"))
+    assert log.time[0] == datetime(2025, 2, 28, 15, 5, tzinfo=UTC)
+    assert log.site.to_list() == ["1", "2"]
+    assert log.values["wc"].to_list() == [1.5, None]
+
+
+def test_a_pandas_index_is_a_time_column():
+    frame = pd.DataFrame({"wc": pd.array([1, None], dtype="Int64"), 5: [1, "NA"]}, index=pd.DatetimeIndex(TIMES))
+    log = read_log(frame.tz_localize("Europe/Amsterdam"), columns=["wc", "5"])
+    assert log.time.dtype == pl.Datetime("us", "UTC")
+    assert log.time[0] == datetime(2025, 2, 28, 23, 5, tzinfo=UTC)
+    assert log.values.to_dict(as_series=False) == {"wc": [1, None], "5": [1, None]}
+
+
+def test_a_pandas_frame_indexed_by_site_and_time():
+    frame = pd.DataFrame({"site": pd.Categorical(["007", "NA", "b"]), "time": [*TIMES, pd.NaT], "wc": [1.0, 2.0, 3.0]})
+    log = read_log(frame.set_index(["site", "time"]), Reading(site="site"))
+    assert (log.time.to_list(), log.site.to_list()) == (TIMES, ["007", "NA"])
+    assert log.counts == {"rows without a time": 1}
+
+
+def test_frames_that_hold_no_log():
+    for frame in (pl.DataFrame(), pl.DataFrame(schema={"time": pl.Datetime, "wc": pl.Float64}), [1, 2]):
+        with pytest.raises(RootzoneError):
+            read_log(frame)
+
+
+def test_importing_is_cheap():
+    heavy = "{'torch', 'pandas', 'duckdb', 'fastexcel'}"
+    subprocess.run(
+        [sys.executable, "-c", f"import sys, rootzone.read; assert not {heavy} & set(sys.modules)"], check=True
+    )
