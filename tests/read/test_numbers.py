@@ -63,3 +63,8 @@ def test_what_the_first_rows_do_not_show(read):
     assert read(["1.5"] * 1000 + ["NA", "2"], ",")[-2:] == [None, 2]
     with pytest.raises(RootzoneError, match="row 1002, column 'x': 'ERR'"):
         read(["1.5"] * 1000 + ["ERR"], ",")
+
+
+def test_one_stray_comma_does_not_turn_fractions_into_thousands(read):
+    with pytest.raises(RootzoneError, match=r"'3\.125' could be"):
+        read(["3.125", "2,5"], beside="0.5")

@@ -107,3 +107,14 @@ def test_importing_is_cheap():
     subprocess.run(
         [sys.executable, "-c", f"import sys, rootzone.read; assert not {heavy} & set(sys.modules)"], check=True
     )
+
+
+def test_a_duration_among_numbers_spoils_only_its_own_column(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "log.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["time", "wc", "valve"], ["2025-03-01", 1.5, 2], ["2025-03-02", 2.5]]):
+            sheet.write_row(number, 0, row)
+        sheet.write(2, 2, 0.125, book.add_format({"num_format": "[h]:mm:ss"}))
+    assert read_log(path, columns=["wc"]).values["wc"].to_list() == [1.5, 2.5]
+    with pytest.raises(RootzoneError, match="row 3, column 'valve'"):
+        read_log(path, columns=["valve"])

@@ -138,3 +138,10 @@ def test_written_stamps_come_back(read, stamps, spelling):
     assert read([f"{stamp:{spelling[0]}}" for stamp in stamps], date_order=spelling[1]) == stamps
     serials = [f"{(stamp - datetime(1899, 12, 30)) / timedelta(days=1):.5f}" for stamp in stamps]
     assert read(serials) == stamps
+
+
+def test_a_sunrise_or_a_duration_is_not_the_time_of_day(read):
+    days = [datetime(2025, 3, 1), datetime(2025, 3, 2)]
+    assert read(["2025-03-01;07:26", "2025-03-02;07:24"], "date;sunrise") == days
+    assert read(["2025-03-01;00:26", "2025-03-02;00:24"], "date;irrigation time") == days
+    assert [stamp.hour for stamp in read(["2025-03-01;07:00", "2025-03-01;08:00"], "date;local time")] == [7, 8]

@@ -26,7 +26,8 @@ def _pattern(mark: DecimalMark) -> str:
     return f"^[-+]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?$"
 
 
-def _respelled(text: pl.Series) -> pl.Series:
+def respelled(text: pl.Series) -> pl.Series:
+    """Cells with plain digits, signs and spaces in place of their typographic and full-width forms."""
     return text.str.strip_chars(' \t\r\n\0"\u00a0\u3000').str.replace_many(_RESPELL)
 
 
@@ -39,12 +40,12 @@ def is_number(cells: pl.Series) -> pl.Series:
     """Which cells are numbers under either decimal mark."""
     if cells.dtype.is_numeric():
         return cells.is_not_null()
-    return _respelled(cells.cast(pl.String)).str.contains(f"{_pattern('.')}|{_pattern(',')}").fill_null(False)
+    return respelled(cells.cast(pl.String)).str.contains(f"{_pattern('.')}|{_pattern(',')}").fill_null(False)
 
 
 def shown_mark(text: pl.Series) -> DecimalMark | None:
     """The decimal mark of most of the cells that can be read in only one way."""
-    text = _respelled(text)
+    text = respelled(text)
     point, comma = text.str.contains(_pattern(".")), text.str.contains(_pattern(","))
     points, commas = (point & ~comma).sum(), (comma & ~point).sum()
     return None if points == commas == 0 else "." if points >= commas else ","
@@ -80,19 +81,19 @@ def _from_text(
         if is_missing(cells.filter(numbers.is_null()).unique()).all():
             return numbers
 
-    text = _respelled(cells)
+    text = respelled(cells)
     distinct = text.unique()
     mark = stated or shown_mark(distinct) or elsewhere
-    if mark is None:
+    if mark is None or (stated is None and elsewhere not in (None, mark)):
         unsure = text.str.contains(_EITHER)
-        if point_is_usual:
+        if point_is_usual and mark is None:
             unsure &= text.str.contains(",", literal=True)
         if (rows := unsure.arg_true()).len():
             raise RootzoneError(
-                f"{place(rows[0])}: '{text[rows[0]]}' could be a fraction or a number of thousands, and nothing else "
-                'in the table tells. Set decimal = "." or decimal = ",".'
+                f"{place(rows[0])}: '{text[rows[0]]}' could be a fraction or a number of thousands, and the rest of "
+                'the table does not settle it. Set decimal = "." or decimal = ",".'
             )
-        mark = "."
+    mark = mark or "."
 
     words = distinct.str.to_lowercase()
     plain = distinct.str.replace_all("[ ,]" if mark == "." else "[ .]", "").str.replace(",", ".", literal=True)

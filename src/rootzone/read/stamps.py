@@ -8,7 +8,7 @@ import polars as pl
 
 from rootzone.errors import RootzoneError
 from rootzone.read.dates import ORDERS, possible_orders, read_date, runs_on
-from rootzone.read.numbers import Place, is_missing, is_number
+from rootzone.read.numbers import Place, is_missing, is_number, respelled
 from rootzone.read.reading import DateOrder
 from rootzone.read.serials import from_numbers, microseconds, without_serial_error
 
@@ -95,8 +95,8 @@ def parse_stamps(columns: list[pl.Series], place: Place, order: DateOrder | None
 
 def _with_colons(text: str) -> str:
     if ":" not in text:
-        for pattern, respelled in _WITH_COLONS:
-            text = re.sub(pattern, respelled.replace("${", r"\g<").replace("}", ">"), text)
+        for pattern, colons in _WITH_COLONS:
+            text = re.sub(pattern, colons.replace("${", r"\g<").replace("}", ">"), text)
     return text
 
 
@@ -110,7 +110,7 @@ def _as_numbers(cells: pl.Series) -> pl.Series | None:
     if 2 * is_number(first).sum() <= (~is_missing(first)).sum():
         return None
     # With two separators, the first groups thousands: 45.717,5.
-    text = cells.str.replace_all(r"[\s']", "").str.replace(r"^(\d+)[.,](\d{3}[.,])", "${1}${2}")
+    text = respelled(cells).str.replace_all(" ", "", literal=True).str.replace(r"^(\d+)[.,](\d{3}[.,])", "${1}${2}")
     return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
 
 
@@ -216,8 +216,8 @@ def _split(cells: pl.Series) -> pl.DataFrame:
     """
     text = pl.col("text").str.strip_chars(' \t\r\n\0"\u00a0').str.normalize("NFKC")
     if not cells.str.contains(":", literal=True).all():
-        for pattern, respelled in _WITH_COLONS:
-            text = text.str.replace(pattern, respelled)
+        for pattern, colons in _WITH_COLONS:
+            text = text.str.replace(pattern, colons)
 
     def number(group: str) -> pl.Expr:
         return pl.col(group).cast(pl.Int64)

@@ -41,15 +41,18 @@ def time_columns(layout: Layout) -> list[str]:
                 f'Name the date column too, such as time = ["{(dates or ["date"])[0]}", "{column}"].'
             )
         return chosen
-    clocks = [name for name in layout.columns if name != column and _holds_clocks(layout, name)]
-    if not clocks or _has_own_clock(layout, column):
+    if _has_own_clock(layout, column):
         return chosen
-    if len(clocks) > 1 and not names:
-        raise RootzoneError(
-            f"{layout.name} has several columns with a time of day: {', '.join(clocks)}. "
-            f'Choose one, such as time = ["{column}", "{clocks[0]}"].'
-        )
-    return [column, clocks[0]] if len(clocks) == 1 and (not names or names_a_time(clocks[0])) else chosen
+    clocks = [name for name in layout.columns if name != column and _holds_clocks(layout, name)]
+    if named := [name for name in clocks if name.casefold() in _CLOCK_NAMES]:
+        return [column, named[0]]
+    # Under another name it may be a duration or the sunrise, unless it follows the date and splits its days.
+    days = layout.sample(column)
+    for name in clocks:
+        splits_days = len(set(zip(days, layout.sample(name), strict=False))) > len(set(days))
+        if layout.columns[name] == layout.columns[column] + 1 and splits_days and (not names or names_a_time(name)):
+            return [column, name]
+    return chosen
 
 
 def _parts(layout: Layout) -> list[str]:

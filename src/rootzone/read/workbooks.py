@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,8 +29,15 @@ class Worksheet:
     point_is_usual = True
 
     def fetch(self, start: int, width: int, wanted: Mapping[int, Hint]) -> list[pl.Series]:
-        # Below the header most columns hold one type, and so keep their full precision.
-        frame = self.book.load_sheet(self.sheet, header_row=None, skip_rows=start, schema_sample_rows=None).to_polars()
+        from fastexcel import FastExcelError
+
+        load = partial(self.book.load_sheet, self.sheet, header_row=None, skip_rows=start, schema_sample_rows=None)
+        try:
+            # Below the header most columns hold one type, and so keep their full precision.
+            frame = load().to_polars()
+        except FastExcelError:
+            # Some mixtures, such as durations among numbers, load only as text. The parsers then name the cell.
+            frame = load(dtypes="string").to_polars()
         return [frame.to_series(index) for index in wanted]
 
 

@@ -106,18 +106,19 @@ def _passes(
         pl.DataFrame({"clock": clock.to_physical()})
         .with_columns(site=pl.lit(0) if site is None else site)
         .with_row_index("row")
+        .with_columns(repeated=pl.col("row").is_in(pl.Series(rows).implode()))
         .filter((pl.col("clock") // _DAY).is_in(near.implode()))
     )
     for log in frame.partition_by("site"):
-        local, at = log["clock"].to_numpy(), log["row"].to_numpy()
+        local, at, repeated = (log[name].to_numpy() for name in ("clock", "row", "repeated"))
         steps = np.diff(local)
         forward, backward = int((steps > 0).sum()), int((steps < 0).sum())
         if backward > forward:
-            local, at = local[::-1], at[::-1]
+            local, at, repeated = local[::-1], at[::-1], repeated[::-1]
         if min(forward, backward) > 1 + (forward + backward) / 5:
-            continue
+            continue  # shuffled rows
         step = float(np.median(np.abs(steps[steps != 0]))) if steps.any() else 0.0
-        inside = np.flatnonzero(np.isin(at, rows))
+        inside = np.flatnonzero(repeated)
         for run in np.split(
             inside, np.flatnonzero((np.diff(inside) > 1) | (np.abs(np.diff(local[inside])) > _DAY)) + 1
         ):
