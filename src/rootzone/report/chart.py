@@ -37,6 +37,7 @@ _CONFIG = {
         "titleFontSize": 11,
         "titleFontWeight": "normal",
         "tickCount": 5,
+        "labelSeparation": 6,
     },
     "header": {"labelFontSize": 12, "labelFontWeight": "bold", "labelPadding": 4, "title": None},
     "legend": {"orient": "top", "labelFontSize": 12, "labelLimit": 260, "titleFontWeight": "normal"},
@@ -83,7 +84,7 @@ def colours(field: str, of: dict[str, str]) -> Spec:
 
 
 def panels(
-    numbers: pl.DataFrame, spec: Spec, *, columns: int = 3, height: int = 170, free: str = "y", margin: int = 65
+    numbers: pl.DataFrame, spec: Spec, *, columns: int = 3, height: int = 170, free: str = "xy", margin: int = 65
 ) -> tuple[pl.DataFrame, Spec]:
     """`spec` once for each value of the column `panel`, in order of appearance. `free` axes have a scale per panel."""
     names = numbers["panel"].unique(maintain_order=True)

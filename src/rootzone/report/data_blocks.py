@@ -66,9 +66,7 @@ def _calibration_chart(fitted: Sequence[FittedCalibration], dataset: Dataset) ->
         {"mark": {"type": "circle", "color": chart.BLUE}, "encoding": {"x": x, "y": number("reference", "Reference")}},
     ]
     table = pl.concat(parts).drop_nans()
-    return Chart(
-        "calibration", "Probe calibration", f"{'; '.join(formulas)}.", *panels(table, {"layer": layers}, free="xy")
-    )
+    return Chart("calibration", "Probe calibration", f"{'; '.join(formulas)}.", *panels(table, {"layer": layers}))
 
 
 def split_chart(samples: Samples, folds: Sequence[Fold]) -> Chart:

@@ -53,19 +53,18 @@ def fit_page(found: Findings) -> Page:
 def _score_tables(found: Findings) -> list[Block]:
     targets, model = in_depth_order(found.samples.layout.targets), found.dataset.study.model.name
     units = pl.DataFrame({"target": [t.name for t in targets], "unit": [pretty(t.unit) for t in targets]})
-    table = units.join(found.metrics, on="target", maintain_order="left_right")
-    table = table.with_columns(pl.col("model").replace(forecast_charts.model_names(model))).rename(_HEADINGS)
-    by_site = table.drop_nulls("site").sort(pl.col("site").cast(pl.Enum(found.samples.grid.sites)), maintain_order=True)
+    table = units.join(found.metrics, on="target", maintain_order="left_right").rename(_HEADINGS)
+    table = table.sort(pl.col("site").cast(pl.Enum(found.samples.grid.sites)), maintain_order=True)
+    table = table.select(pl.col("site").fill_null("(all sites)"), pl.exclude("site"))
+    naive = table.filter(model="last_reading").select(pl.col("RMSE", "MAE").name.prefix("last reading: "))
+    own = table.filter(model="value").drop("model").hstack(naive)
+    pooled = found.metrics.filter(pl.col("site").is_null(), model="value").height
+    every = table.with_columns(pl.col("model").replace(forecast_charts.model_names(model)))
     caption = "Over all lead times. MAPE leaves out measurements of zero."
     return [
-        Table("Scores by target", table.filter(pl.col("site").is_null()).drop("site"), caption, file="scores"),
-        Table(
-            "Scores by site and target",
-            by_site.select("site", pl.exclude("site")),
-            caption,
-            folded=True,
-            file="scores-by-site",
-        ),
+        Table(f"Scores of {model} by target", own.head(pooled).drop("site"), caption),
+        Table("The same by site", own.slice(pooled), caption, folded=len(own) > 4 * pooled),
+        Table("Scores of every answer", every, caption, folded=True, file="scores"),
     ]
 
 

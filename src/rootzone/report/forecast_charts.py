@@ -26,7 +26,7 @@ def error_chart(held_out: pl.DataFrame, layout: Layout, model: str) -> Chart:
     fixed = {"value": chart.BLUE, "without_future": chart.SKY, "last_reading": chart.GREY, "yesterday": chart.ORANGE}
     spare = iter([chart.GREEN, chart.PINK, chart.RED, chart.INK] * len(shown))
     colour = colours("model", {names.get(column, column): fixed.get(column) or next(spare) for column in shown})
-    table = scores(held_out, shown, ["target", "lead"]).select(
+    table = scores(held_out, shown[::-1], ["target", "lead"]).select(
         "target", pl.col("model").replace(names), pl.col("lead") * size, "mae", "rmse"
     )
     error = number("mae", "Mean absolute error", zero=True)
@@ -49,7 +49,12 @@ def series_chart(held_out: pl.DataFrame, layout: Layout) -> Chart:
         .sort("error", "site")["site"]
     )
     sites = ranked.gather(np.unique(np.linspace(0, len(ranked) - 1, _SERIES_SITES).round().astype(int))).sort()
-    table = pl.concat(_liveliest(far.filter(site=site)) for site in sites)
+    table = pl.concat(
+        map(
+            _liveliest,
+            far.filter(pl.col("site").is_in(sites.to_list())).sort("site", "time").partition_by("site", "target"),
+        )
+    )
     table = by_target(table.select("site", "target", "time", "measured", "value", "low", "high"), layout.targets)
     apart = pl.col("time").diff().over("site", "target")
     table = table.with_columns(
@@ -76,17 +81,12 @@ def series_chart(held_out: pl.DataFrame, layout: Layout) -> Chart:
         "stretch of the test "
         f"data in which the measurements moved most, in local time.{which}"
     )
-    return Chart(
-        "series", "Forecast and measured", caption, *panels(table, spec, columns=len(sites), height=130, free="xy")
-    )
+    return Chart("series", "Forecast and measured", caption, *panels(table, spec, columns=len(sites), height=130))
 
 
-def _liveliest(site: pl.DataFrame) -> pl.DataFrame:
-    moved = (pl.col("last_reading") - pl.col("measured")).abs()
-    times = site.group_by("time").agg(moved=moved.mean()).sort("time")
-    size = min(_SERIES_POINTS, len(times))
-    start = int(np.convolve(times["moved"].to_numpy(), np.hanning(size + 2)[1:-1], "valid").argmax())
-    return site.filter(pl.col("time").is_between(times["time"][start], times["time"][start + size - 1])).sort("time")
+def _liveliest(series: pl.DataFrame) -> pl.DataFrame:
+    moved, size = (series["last_reading"] - series["measured"]).abs().to_numpy(), min(_SERIES_POINTS, len(series))
+    return series.slice(int(np.convolve(moved, np.hanning(size + 2)[1:-1], "valid").argmax()), size)
 
 
 def scatter_chart(held_out: pl.DataFrame, layout: Layout) -> Chart:
@@ -115,7 +115,7 @@ def scatter_chart(held_out: pl.DataFrame, layout: Layout) -> Chart:
         f"{spoken(layout.horizon * layout.clock.step)} ahead. "
         "A slow signal lies close to the line for the last reading too, so judge by the error above."
     )
-    return Chart("scatter", "Forecast against measured", caption, *panels(table, spec, height=200, free="xy"))
+    return Chart("scatter", "Forecast against measured", caption, *panels(table, spec, height=200))
 
 
 def coverage_chart(held_out: pl.DataFrame, layout: Layout) -> Chart:

@@ -50,11 +50,13 @@ def judge(
         )
     else:
         details.append(f"The targets differ in unit, so each counts by its share of its own error. {_confidence(main)}")
-    for name in NAIVE:
-        if name != _REFERENCE and versus(name).share > 0:
-            details.append(
-                f"Against a naive answer that is stronger here: {_compared(versus('value', name), name, first=False)}."
-            )
+    best = max(NAIVE, key=lambda name: versus(name).share)
+    if best != _REFERENCE:
+        stronger = versus("value", best)
+        if _better(main) and not _better(stronger):
+            headline = f"{headline[:-1]}; but {_compared(stronger, best, first=False)}."
+        else:
+            details.append(f"Against the best naive answer here: {_compared(stronger, best, first=False)}.")
     if "without_future" in held_out:
         names = ", ".join(layout.series[i].name for i in layout.known_ahead)
         details.append(
@@ -69,7 +71,7 @@ def judge(
     covered = coverage(held_out)["coverage"][0]
     caution = ", so they are too narrow for this data" * (round(covered, 2) < LEVEL - 0.051)
     details.append(f"The {LEVEL:.0%} intervals held {covered:.0%} of the measurements{caution}.")
-    return Verdict(headline, details, _better(main_there if leak_free else main))
+    return Verdict(headline, details, _better(main_there if leak_free else main) and _better(versus("value", best)))
 
 
 def _better(found: Gain) -> bool:

@@ -44,6 +44,19 @@ def bridge(values: Floats, most: int) -> None:
     values[i, t, c] = values[i, start, c] + (values[i, end, c] - values[i, start, c]) * (t - start) / (end - start)
 
 
+def usual_interval(time: Ints, first: Bools, longest: int) -> Ints:
+    """A logger's step as known at each reading: the shortest of the last three intervals, so that no outage counts.
+
+    `first` marks each site's first reading, which gets `longest`.
+    """
+    since = np.minimum(np.diff(time, prepend=time[:1]), longest)
+    since[first] = longest
+    for _ in range(2):
+        np.minimum(since[1:], since[:-1].copy(), out=since[1:])
+        since[first] = longest
+    return np.asarray(since)
+
+
 def mean(values: Floats, axis: int | tuple[int, ...] | None = None, empty: float = np.nan) -> Floats:
     """The mean of what is present, and `empty` where nothing is, without NumPy's warning."""
     present = ~np.isnan(values)

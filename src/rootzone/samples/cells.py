@@ -10,7 +10,7 @@ from numpy.polynomial.polynomial import polyval
 
 from rootzone.quantities import Aggregate, Quantity
 from rootzone.samples import screening
-from rootzone.samples.arrays import Bools, Floats, Ints
+from rootzone.samples.arrays import Bools, Floats, Ints, usual_interval
 from rootzone.samples.clock import SECOND, Clock
 from rootzone.samples.layout import Column
 from rootzone.samples.logs import Readings
@@ -114,8 +114,7 @@ def _rows(key: Ints, time: Ints, clock: Clock) -> _Rows:
         key, time = key[repeats], time[repeats]
     first = _changes(key)
     # A stamp a little late for the grid is the logger's jitter, not a reading of the next cell.
-    since = np.where(first, clock.step, np.diff(time, prepend=0))
-    jitter = np.minimum(np.minimum(since, clock.step) // 10, _LATEST_JITTER - 1)
+    jitter = np.minimum(usual_interval(time, first, clock.step) // 10, _LATEST_JITTER - 1)
     cell = clock.cell(time - jitter)
     return _Rows(key, time, cell, np.flatnonzero(first | _changes(cell)), repeats)
 

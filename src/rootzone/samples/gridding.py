@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rootzone.errors import RootzoneError
-from rootzone.samples.arrays import Bools, Floats, Ints, mean
+from rootzone.samples.arrays import Bools, Floats, Ints, mean, usual_interval
 from rootzone.samples.cells import Cells, Channel
 from rootzone.samples.grid import Grid, Stretches
 from rootzone.samples.layout import Layout
@@ -150,17 +150,15 @@ class _Builder:
     def _hold(self, track: Track, first: int, values: Floats, stuck: Bools, *, zeros: bool) -> None:
         """Let the readings of a log that is coarser than the grid stand until the next is due.
 
-        When it is due is the shortest of the last three intervals, so that an outage is never held across. A total
-        is counted once, at its stamp.
+        A total is counted once, at its stamp.
         """
         places = track.between(first - self.pad, first + len(values))
         read = places.start + np.flatnonzero(track.channel.read[places])
         cell = track.cells.cell[read]
         if len(cell) < 2 or cell[-1] - cell[0] == len(cell) - 1:
             return
-        intervals = np.diff(cell)
-        intervals = np.r_[intervals[0], intervals[0], intervals]
-        due = np.r_[1, np.minimum(np.minimum(intervals[2:], intervals[1:-1]), intervals[:-2])]
+        due = usual_interval(cell, cell == cell[0], int(cell[-1] - cell[0]))
+        due[0] = 1
         if due.max() == 1:
             return
         empty = np.flatnonzero(np.isnan(values))

@@ -11,7 +11,7 @@ def _metrics(column: str) -> dict[str, pl.Expr]:
     error = pl.col(column) - _measured
     variation = _measured.var(ddof=0)
     return {
-        "n": pl.len(),
+        "n": pl.len().cast(pl.Int64),
         "mse": error.pow(2).mean(),
         "rmse": error.pow(2).mean().sqrt(),
         "mae": error.abs().mean(),

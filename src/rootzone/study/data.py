@@ -27,6 +27,8 @@ class Source(Section):
     format: str | None = None
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
+    header_row: Annotated[int, Field(ge=1)] | None = None
+    encoding: str | None = None
 
     def reading(self, timezone: str | None = None) -> Reading:
         given = self.model_dump(include=set(Reading.__dataclass_fields__), exclude_none=True)
@@ -38,6 +40,7 @@ class Stamped(Source):
     site: str | None = None
     timezone: Zone | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    repeated_hour: Literal["first", "second", "drop"] | None = None
     rename: dict[str, str] = Field(default_factory=dict)
 
 
