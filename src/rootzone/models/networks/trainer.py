@@ -1,7 +1,7 @@
 """The one trainer of all networks: seeded, on the CPU or a GPU, with early stopping and a progress bar."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from rootzone.errors import RootzoneError
 from rootzone.models.contract import State
+from rootzone.models.networks.optimisers import AdamW, Muon
 from rootzone.progress import track
 from rootzone.samples.arrays import Ints
 
@@ -27,7 +28,9 @@ class Schedule:
     patience: int | None = None
     """Stop after this many epochs without a better validation score."""
     clip: float | None = None
-    decay: Literal["constant", "cosine"] = "constant"
+    decay: Literal["constant", "cosine", "linear"] = "constant"
+    muon_rate: float = 0.02
+    """The learning rate of the matrices that `train` is told are hidden."""
 
 
 def device_named(name: Device) -> torch.device:
@@ -55,27 +58,34 @@ def train(
     seed: int,
     label: str,
     score: Callable[[], float] | None = None,
+    hidden: Sequence[Tensor] = (),
 ) -> int:
-    """Minimise `loss` over shuffled batches of `count` examples, with AdamW.
+    """Minimise `loss` over shuffled batches of `count` examples: with Muon for `hidden` matrices, else AdamW.
 
     With `score` (on validation data, lower is better) the network ends with the weights of its best epoch. Returns
     the number of epochs behind the final weights.
     """
     rng = np.random.default_rng(seed)
     parameters = [p for p in network.parameters() if p.requires_grad]
-    optimiser = torch.optim.AdamW(parameters, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True)
+    others = [p for p in parameters if not any(p is matrix for matrix in hidden)]
+    optimisers = (
+        AdamW(others, schedule.learning_rate, schedule.weight_decay),
+        Muon(hidden, schedule.muon_rate, schedule.weight_decay),
+    )
     batches = math.ceil(count / schedule.batch_size)
     best, best_epoch, kept = math.inf, schedule.epochs, None
     for epoch in track(range(1, schedule.epochs + 1), label):
         network.train()
         for number, index in enumerate(np.array_split(rng.permutation(count), batches)):
             done = (epoch - 1 + number / batches) / schedule.epochs
-            optimiser.param_groups[0]["lr"] = schedule.learning_rate * _rate(schedule, done)
-            optimiser.zero_grad()
+            for parameter in parameters:
+                parameter.grad = None
             torch.autograd.backward(loss(index))
             if schedule.clip:
                 nn.utils.clip_grad_norm_(parameters, schedule.clip)
-            optimiser.step()
+            with torch.no_grad():
+                for optimiser in optimisers:
+                    optimiser.step(_rate(schedule, done))
         network.eval()
         if score is None:
             continue
@@ -93,7 +103,8 @@ def train(
 def _rate(schedule: Schedule, done: float) -> float:
     if schedule.decay == "constant":
         return 1.0
-    return min(1.0, 0.05 + done * 20) * (1 + math.cos(math.pi * done)) / 2
+    left = 1 - done if schedule.decay == "linear" else (1 + math.cos(math.pi * done)) / 2
+    return min(1.0, 0.05 + done * 20) * left
 
 
 def weights(network: nn.Module) -> State:
