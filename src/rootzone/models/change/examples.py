@@ -33,11 +33,11 @@ def examples(samples: Samples, norms: Norms, rng: np.random.Generator) -> Exampl
     parts, changes = [], []
     for index in np.array_split(rng.permutation(len(samples)), -(-len(samples) // size)):
         chosen, leads = samples.take(index), _some_leads(layout.horizon, rng)
-        batch, labels = _varied(chosen.batch(), chosen.labels()[:, leads - 1], rng)
+        batch, labels = _varied(chosen.batch(), chosen.labels(), rng)
         batch = _damaged(batch, rng)
         inputs, lean = features(batch, norms, leads)
         parts.append(inputs)
-        changes.append(((labels - batch.anchor[:, None]) / norms.unit).mT.reshape(-1, len(leads)))
+        changes.append(((labels[:, leads - 1] - batch.anchor[:, None]) / norms.unit).mT.reshape(-1, len(leads)))
     return Examples(Inputs(*map(np.concatenate, zip(*parts, strict=True))), lean, np.concatenate(changes))
 
 
