@@ -1,8 +1,8 @@
 """From a log's readings to one screened value per cell of the clock."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,7 @@ from rootzone.samples.layout import Column
 from rootzone.samples.logs import Readings
 from rootzone.samples.variables import column_of, rules_of
 from rootzone.study.data import Series, Variable
+from rootzone.threads import side_by_side
 
 FAULTS = ("error_codes", "out_of_range", "false_zeros", "spikes", "stuck")
 _CHUNK_ROWS = 200_000
@@ -68,11 +69,12 @@ class _Rows:
 
 
 def to_cells(log: Readings, variables: Mapping[str, Variable], clock: Clock) -> Cells:
-    # Whole sites in chunks that fit the processor's cache, side by side: NumPy releases the interpreter.
+    # Whole sites in chunks that fit the processor's cache.
     firsts = np.searchsorted(log.key, np.arange(len(log.keys) + 1))
     edges = np.unique(np.append(firsts[np.unique(firsts // _CHUNK_ROWS, return_index=True)[1]], len(log.key)))
 
-    def chunk(start: int, end: int) -> tuple[Ints, Ints, int, list[tuple[Channel, pl.DataFrame]]]:
+    def chunk(span: tuple[int, int]) -> tuple[Ints, Ints, int, list[tuple[Channel, pl.DataFrame]]]:
+        start, end = span
         rows, part = _rows(log.key[start:end], log.time[start:end], clock), log.values.slice(start, end - start)
         done = [
             _channel(raw.to_numpy(), rows, column_of(raw.name, variables[raw.name]), variables[raw.name])
@@ -80,8 +82,7 @@ def to_cells(log: Readings, variables: Mapping[str, Variable], clock: Clock) -> 
         ]
         return rows.key[rows.starts], rows.cell[rows.starts], end - start - len(rows.time), done
 
-    with ThreadPoolExecutor(min(4, pl.thread_pool_size())) as pool:
-        keys, cells, repeated, parts = zip(*pool.map(chunk, edges[:-1].tolist(), edges[1:].tolist()), strict=True)
+    keys, cells, repeated, parts = zip(*side_by_side(chunk, list(pairwise(edges.tolist()))), strict=True)
     offsets = np.cumsum([0, *map(len, cells)])
     channels = {name: _joined([part[i][0] for part in parts], offsets) for i, name in enumerate(log.values.columns)}
     tally = pl.concat([tally for part in parts for _, tally in part])

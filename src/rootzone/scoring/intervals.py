@@ -56,7 +56,7 @@ def trials(predict: Callable[[Batch], Floats], batch: Batch, truth: Floats) -> l
 class Intervals:
     state: dict[str, NDArray[Any]]
     """`typical` [target] error; `usual` [sign, 1, lead, target] sizes; `mix` [term, target]; `factor` [lead, target];
-    and a penalty [target] for each fault."""
+    and a penalty [lead, target] for each fault."""
 
     @classmethod
     def calibrate(cls, held_out: Sequence[Trial]) -> "Intervals":
@@ -70,21 +70,20 @@ class Intervals:
             "usual": mean(unrest.sizes, axis=1, empty=0)[:, None],
             "factor": np.ones(errors.shape[1:], dtype=np.float32),
         }
-        state |= {fault: np.full(len(typical), least, dtype=np.float32) for fault, least in _LEAST_PENALTY.items()}
+        state |= {fault: np.full(errors.shape[1:], least, dtype=np.float32) for fault, least in _LEAST_PENALTY.items()}
         intervals, independent = cls(state), _independent(whole)
         terms = intervals._terms(unrest)
         state["mix"] = np.stack([_mix(terms[..., t], errors[..., t]) for t in range(len(typical))], axis=1)
-        ratios = errors / intervals._width(unrest)
-        state["factor"] = np.stack([_by_lead(ratios[..., t], independent) for t in range(len(typical))], axis=1)
+        state["factor"] = _by_lead(errors / intervals._width(unrest), independent)
 
-        usual_width = intervals._width(unrest).mean(axis=(0, 1))
+        usual_width = intervals._width(unrest).mean(axis=0)
         for fault, least in _LEAST_PENALTY.items():
             if degraded := [trial for trial in held_out if trial.fault == fault]:
                 unrest, errors = _gathered(degraded)
                 width = intervals._width(unrest)
-                needed = [_conformal(ratio, independent) for ratio in np.moveaxis(errors / width, -1, 0)]
+                needed = _by_lead(errors / width, independent)
                 # A fault hides signs of unrest too, and that must not make it look safer.
-                hidden = least * usual_width / width.mean(axis=(0, 1))
+                hidden = least * usual_width / width.mean(axis=0)
                 state[fault] = (least * np.fmax(needed, hidden).clip(min=1)).astype(np.float32)
         return intervals
 
@@ -157,6 +156,11 @@ def _mix(terms: Floats, errors: Floats) -> Floats:
 
 
 def _by_lead(ratios: Floats, independent: float) -> Floats:
+    """[lead, target] conformal factors for `ratios` [n, lead, target]."""
+    return np.stack([_banded(ratio, independent) for ratio in np.moveaxis(ratios, -1, 0)], axis=1)
+
+
+def _banded(ratios: Floats, independent: float) -> Floats:
     """[lead] conformal factors for `ratios` [n, lead], found for bands of leads and interpolated between them."""
     leads = ratios.shape[1]
     bands = int(np.clip(len(ratios) // 10, 1, 8))

@@ -21,9 +21,9 @@ from rootzone.scoring.intervals import Intervals, Trial, trials
 from rootzone.study import Study
 from rootzone.workflows.tables import long_table
 
-MOST_SCORED = 1_000_000
+MOST_SCORED = 300_000
 """Held-out values. Beyond this, forecasts spread evenly over the test set stand for the rest."""
-_CALIBRATION_SAMPLES = 2000
+_CALIBRATION_SAMPLES = 1500
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from rootzone.samples.arrays import Floats
 from rootzone.samples.batch import Batch
 from rootzone.samples.layout import Kind
 from rootzone.samples.samples import Samples
+from rootzone.threads import side_by_side
 
 VIEWS = ("lean", "full")
 _MEMBERS_PER_VIEW = 2
@@ -48,9 +49,12 @@ class ChangeNetworks(Model):
         targets, leads = len(layout.targets), np.arange(1, layout.horizon + 1)
         change = np.empty((len(VIEWS), len(batch), targets, len(leads)), dtype=np.float32)
         size = max(1, _POINTS // (targets * len(leads)))  # small enough to stay in the processor's cache
-        for rows in (slice(start, start + size) for start in range(0, len(batch), size)):
+
+        def fill(rows: slice) -> None:
             members = forward(weights, features(batch.take(rows), norms, leads)[0], NUMPY)
             change[:, rows] = members.reshape(len(VIEWS), _MEMBERS_PER_VIEW, -1, targets, len(leads)).mean(axis=1)
+
+        side_by_side(fill, [slice(start, start + size) for start in range(0, len(batch), size)])
         return layout.plausible(batch.anchor[:, None] + change.mT * norms.unit)
 
     def describe(self) -> str:

@@ -9,6 +9,7 @@ from rootzone.models.change.norms import Norms
 from rootzone.samples.arrays import Floats, Ints
 from rootzone.samples.batch import Batch
 from rootzone.samples.samples import Samples
+from rootzone.threads import side_by_side
 
 _MOST_WINDOWS, _MOST_ROWS, _MOST_CELLS = 8000, 40_000, 16_000_000
 _LEADS = 6
@@ -30,15 +31,19 @@ def examples(samples: Samples, norms: Norms, rng: np.random.Generator) -> Exampl
     samples = samples.thinned(max(most, 400))
     # The windows of a part share their leads, so even a small set needs several parts.
     size = min(256, samples.fitting(500_000), max(8, len(samples) // 24))
-    parts, changes = [], []
-    for index in np.array_split(rng.permutation(len(samples)), -(-len(samples) // size)):
-        chosen, leads = samples.take(index), _some_leads(layout.horizon, rng)
-        batch, labels = _varied(chosen.batch(), chosen.labels(), rng)
-        batch = _damaged(batch, rng)
-        inputs, lean = features(batch, norms, leads)
-        parts.append(inputs)
-        changes.append(((labels[:, leads - 1] - batch.anchor[:, None]) / norms.unit).mT.reshape(-1, len(leads)))
-    return Examples(Inputs(*map(np.concatenate, zip(*parts, strict=True))), lean, np.concatenate(changes))
+    pieces = np.array_split(rng.permutation(len(samples)), -(-len(samples) // size))
+    work = list(zip(map(samples.take, pieces), rng.spawn(len(pieces)), strict=True))
+    parts = side_by_side(lambda piece: _part(*piece, norms), work)
+    inputs = Inputs(*map(np.concatenate, zip(*(part.inputs for part in parts), strict=True)))
+    return Examples(inputs, parts[0].lean, np.concatenate([part.change for part in parts]))
+
+
+def _part(samples: Samples, rng: np.random.Generator, norms: Norms) -> Examples:
+    leads = _some_leads(samples.layout.horizon, rng)
+    batch, labels = _varied(samples.batch(), samples.labels(), rng)
+    batch = _damaged(batch, rng)
+    change = (labels[:, leads - 1] - batch.anchor[:, None]) / norms.unit
+    return Examples(*features(batch, norms, leads), change.mT.reshape(-1, len(leads)))
 
 
 def _some_leads(horizon: int, rng: np.random.Generator) -> Ints:
