@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from rootzone.errors import RootzoneError
-from rootzone.read import Reading, delimited, read_log, read_table
+from rootzone.read import Reading, decode, decoding, delimited, read_log, read_table
 
 CLEAN = "time,wc,ec\n2025-03-01 00:00,61.25,3.1\n2025-03-01 12:00,60.5,\n2025-03-14 00:00,59,-3.4\n"
 HEADER, FIRST, SECOND, THIRD = CLEAN.splitlines(keepends=True)
@@ -18,6 +18,7 @@ SAVED = {
     "unnamed time column": CLEAN.removeprefix("time"),
     "long preamble": "".join(f"setting {n},on\n" for n in range(40)) + CLEAN,
     "commas in names and numbers": "time, local;wc;ec\n" + EUROPEAN.partition("\n")[2],
+    "commas in every name": "time;wc;ec;a, %;b, %;c, %\n" + EUROPEAN.partition("\n")[2].replace("\n", ";1,5;2,5;3,5\n"),
     "lined up, with notes": "House 3, north\ndate time wc ec\n"
     + BODY.replace(",\n", ",NA\n").replace(",", " ")
     + "Mean 60\n",
@@ -66,17 +67,82 @@ def test_every_way_of_saving_gives_the_same_log(write, text):
     [
         ("utf-8", "Soë Nüdâ 👩‍🌾"),
         ("utf-16", "Größe"),
-        ("utf-16-le", "wc"),
+        ("utf-8", "炊腊痪攻炊腊痪攻炊腊痪攻"),
         ("cp1252", "T (°C)"),
         ("cp1252", "EC µS/cm"),
         ("cp1252", "Radiación año"),
-        ("cp1251", "Влажность почвы"),
-        ("cp932", "ハウス内の含水率"),
+        ("utf-8", "Влажность почвы"),
+        ("utf-16", "ハウス内の含水率"),
     ],
 )
 def test_encodings(write, encoding, name):
     log = read_log(write(CLEAN.replace("wc", name), encoding=encoding), columns=[name])
     assert log.values[name].to_list() == [61.25, 60.5, 59.0]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("cp1251", "Влажность почвы"), ("cp932", "ハウス内の含水率"), ("cp1250", "Wilgotność"), ("utf-16-le", "wc")],
+)
+def test_other_encodings_need_their_name(write, encoding, name):
+    path = write(CLEAN.replace("wc", name), encoding=encoding)
+    with pytest.raises(RootzoneError, match="encoding"):
+        read_table(path).numbers(name)
+    assert read_log(path, Reading(encoding=encoding), [name]).values[name].to_list() == [61.25, 60.5, 59.0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_decode(write, encoding, end):
+    text = 'name = "Größe"\nunit = "°C"\n'
+    assert decode(write(text.replace("\n", end), "study.toml", encoding)) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("size", range(200, 240, 4))
+def test_a_sample_ends_between_characters(write, monkeypatch, encoding, size):
+    monkeypatch.setattr(decoding, "_SAMPLE_BYTES", size)
+    text = "time,site\n" + "2025-03-01,温室🌱\n" * 50
+    assert decode(write(text, encoding=encoding)) == text
+
+
+@pytest.mark.parametrize("separator", ",; ")
+def test_an_accent_past_the_sample_names_the_setting(write, monkeypatch, separator):
+    monkeypatch.setattr(decoding, "_SAMPLE_BYTES", 1000)
+    text = "time,site,wc\n" + "2025-03-01,Nord,1\n" * 70_000 + "2025-03-01,Süd,2\n"
+    with pytest.raises(RootzoneError, match="`encoding`"):
+        read_log(write(text.replace(",", separator), encoding="cp1252"), Reading(site="site"))
+
+
+def test_padding_after_a_power_cut(write):
+    assert read_log(write(CLEAN + "\0" * 40)).values["wc"].to_list() == [61.25, 60.5, 59.0]
+
+
+def test_the_separator_can_be_set(write):
+    path = write("time;wc\n" + "Mar 1 2025 3:00 PM;61,5\n" * 9)
+    assert read_log(path, Reading(separator=";")).values["wc"].to_list() == [61.5] * 9
+    with pytest.raises(RootzoneError, match="`separator` is one of"):
+        read_log(path, Reading(separator="tab"))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", ",\n"])
+@pytest.mark.parametrize("repeats", [1, 500])
+def test_a_decimal_comma_before_an_empty_last_cell(write, end, repeats):
+    text = "Slab log\n" + HEADER + (BODY * repeats + "2025-03-15 00:00,59,5,\n").replace("\n", end)
+    with pytest.raises(RootzoneError, match=f"row {3 * repeats + 3}: .* '59,5' may be one number"):
+        read_log(write(text), columns=["wc"])
+
+
+def test_whole_numbers_in_rows_that_end_with_a_comma_need_the_mark(write):
+    path = write(HEADER + "2025-03-01,61,5,\n2025-03-02,60,2,\n")
+    with pytest.raises(RootzoneError, match=r"row 2: .* '61,5' .* decimal = "):
+        read_log(path)
+    assert read_log(path, Reading(decimal=".")).values.rows() == [(61, 5), (60, 2)]
+
+
+def test_commas_in_quotes_are_not_counted(write):
+    path = write('time,note,wc,ec,ph\n2025-03-01,"a, b",61,5,\n2025-03-02,"1,2,3",60,2,\n')
+    assert read_log(path, columns=["wc", "ec"]).values.rows() == [(61, 5), (60, 2)]
 
 
 def test_the_encoding_can_be_set(write):

@@ -103,7 +103,7 @@ def test_frames_that_hold_no_log():
 
 
 def test_importing_is_cheap():
-    heavy = "{'torch', 'pandas', 'duckdb', 'fastexcel'}"
+    heavy = "{'torch', 'pandas', 'clevercsv', 'fastexcel'}"
     subprocess.run(
         [sys.executable, "-c", f"import sys, rootzone.read; assert not {heavy} & set(sys.modules)"], check=True
     )

@@ -83,6 +83,20 @@ def test_an_autumn_hour_written_once_needs_a_setting():
     assert dropped.counts == {"rows in the repeated autumn hour": 2}
 
 
+@pytest.mark.parametrize("minutes", [1, 5, 7, 15, 45, 60, 120])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_an_hour_written_once_is_never_guessed(minutes, direction):
+    stamps = [datetime(2025, 10, 26, 2) + timedelta(minutes=minutes * n) for n in range(-90, 90)]
+    with pytest.raises(RootzoneError, match=r"rows? \d+.* came twice"):
+        read(stamps[::direction])
+
+
+def test_swapped_rows_are_not_taken_for_the_clock_change():
+    written = "01:30 01:40 01:50 02:00 02:20 02:10 02:30 02:40 02:50 03:00 03:10"
+    with pytest.raises(RootzoneError, match=r"rows 4 to 9: .* came twice"):
+        read(autumn(*written.split()))
+
+
 def test_rows_sorted_by_local_time_cannot_be_placed():
     with pytest.raises(RootzoneError, match="came twice"):
         read(autumn("01:30", "02:00", "02:00", "02:30", "02:30", "03:00"))

@@ -2,27 +2,27 @@
 
 import codecs
 import csv
-import io
 import re
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from statistics import multimode
 
 import polars as pl
 
 from rootzone.errors import RootzoneError
 from rootzone.read.cells import HEAD_ROWS, Hint, Rows, first_line, limit_bytes
+from rootzone.read.decoding import ENCODING_CURE, decode, encoding_of, undecodable
+from rootzone.read.reading import DecimalMark, Reading
 
 MAX_BYTES = 4_000_000_000
 MAX_RECODED_BYTES = 500_000_000
 _BLOCK = 1 << 20
-# What loggers and spreadsheets save in, the likeliest first.
-_ENCODINGS = ["utf_8", "cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949", "big5", "cp1253"]
-_WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
-_HANDICAP = 0.01
+_SEPARATORS = [",", ";", "\t", "|"]
+_SNIFFED_CHARACTERS = 30_000
+_SPLIT_NUMBER = r"(?:^|,) *([-+]?\d+,\d+) *,"
 _LINE = r"\S(?:.*\S)?"
 _WORD = r'"[^"]*"|\S+'
 _STAMP_OR_WORD = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4} +\d{1,2}:\S+(?: [AP]M\b)?|" + _WORD
@@ -45,6 +45,8 @@ class Delimited(_Text):
     quote: str | None
     lines_before: list[int]
     """For each row of `head`, and one more. A quoted cell can span lines."""
+    decimal: DecimalMark | None
+    """As the user states it."""
 
     @property
     def point_is_usual(self) -> bool:
@@ -60,17 +62,48 @@ class Delimited(_Text):
             if frame is None:
                 frame = self._collect(start, width, dict.fromkeys(wanted, Hint()))
         except pl.exceptions.PolarsError as error:
-            raise RootzoneError(
-                f"{self.name} is not a well-formed table ({first_line(error)}). "
-                "Look for a quotation mark that is never closed, or set `encoding`."
-            ) from error
+            raise _malformed(self.name, error) from error
         if (spilled := frame["spilled"].arg_true()).len():
             raise RootzoneError(
                 f"{self.name}, row {start + spilled[0] + 1}: there are more cells than the {width} columns of the "
-                f"header. A value that holds {self.separator!r} needs quotation marks; if the header was mistaken, "
-                "set `header_row`."
+                f"header. A value that holds {self.separator!r} needs quotation marks; if the layout was mistaken, "
+                "set `header_row` or `separator`."
             )
+        if self.separator == ",":
+            self._refuse_split_numbers(start, width)
         return [frame[str(index)] for index in wanted]
+
+    def _refuse_split_numbers(self, start: int, width: int) -> None:
+        """A decimal comma shifts its row. If the last cell is empty, only the count of commas shows that."""
+        rows = [row for row in self.head[start:] if len(row) >= width and any(row)]
+        usual = min(multimode(map(len, rows)), default=width)
+        # Some loggers end every row with a comma. Among whole numbers alone, that looks the same as the shift.
+        points = self.decimal == "." or any(re.fullmatch(r"[-+]?\d*\.\d+", cell) for row in rows for cell in row)
+        most = usual if points else width
+        line = pl.col("line")
+        unquoted = line.str.replace_all('"[^"]*"', '""') if self.quote else line
+        found = (
+            pl.scan_lines(self.content, glob=False, row_index_name="number", row_index_offset=1)
+            .filter(pl.col("number") > self.lines_before[start], line.str.strip_chars_end().str.ends_with(","))
+            .select("number", line=pl.when(line.str.count_matches(",", literal=True) >= most).then(line))
+            .drop_nulls()
+            .with_columns(unquoted)
+            .filter(line.str.count_matches(",", literal=True) >= most, ~line.str.starts_with("#"))
+            .select("number", split=line.str.extract(_SPLIT_NUMBER))
+            .drop_nulls()
+            .head(1)
+        )
+        try:
+            rows_found = found.collect(engine="streaming").rows()
+        except pl.exceptions.PolarsError as error:
+            raise _malformed(self.name, error) from error
+        for number, split in rows_found:
+            otherwise = "remove the comma at the end" if points else 'set decimal = "." if rows just end with a comma'
+            raise RootzoneError(
+                f"{self.name}, row {number - self.lines_before[start] + start}: there are more cells than the {width} "
+                f"columns of the header, so '{split}' may be one number with a decimal comma. Write fractions with a "
+                f"point or in quotation marks, or {otherwise}."
+            )
 
     def _collect(self, start: int, width: int, wanted: Mapping[int, Hint]) -> pl.DataFrame:
         # One column more than the header has, to notice rows whose cells have shifted.
@@ -123,37 +156,42 @@ class Aligned(_Text):
             skip_lines=start,
             schema={"line": pl.String},
             truncate_ragged_lines=True,
-            encoding="utf8-lossy",
         )
         words, line = pl.col("words"), pl.col("line").str.strip_chars()
         even = words.list.len() == width
         # Of a note only the first word is kept, so that none of it can pass for a reading.
         cells = [pl.when(even | (n == 0)).then(words.list.get(n, null_on_oob=True)).alias(str(n)) for n in wanted]
-        frame = (
-            lines.with_columns(words=line.str.extract_all(self.word))
-            .select(*cells, even=even, cells=words.list.len(), initial=line.str.strip_prefix('"').str.head(1))
-            .collect(engine="streaming")
-        )
+        try:
+            frame = (
+                lines.with_columns(words=line.str.extract_all(self.word))
+                .select(*cells, even=even, cells=words.list.len(), initial=line.str.strip_prefix('"').str.head(1))
+                .collect(engine="streaming")
+            )
+        except pl.exceptions.PolarsError as error:
+            raise _malformed(self.name, error) from error
         in_footer = ~pl.col("even").fill_null(False).cum_max(reverse=True) & ~pl.col("initial").str.contains(r"\d")
         note = pl.col("initial").is_in(["", "#"]) | in_footer
         if (uneven := frame.select(~pl.col("even") & ~note).to_series().arg_true()).len():
             raise RootzoneError(
                 f"{self.name}, row {start + uneven[0] + 1}: there are {frame['cells'][uneven[0]]} cells for {width} "
-                "columns, and spaces do not show which belongs where. Write NA in empty cells, or save the file as CSV."
+                "columns, and spaces do not show which belongs where. Write NA in empty cells, or save the file as "
+                "CSV. If something other than spaces parts the cells, set `separator`."
             )
         return [frame[str(index)] for index in wanted]
 
 
-def open_text(path: Path, encoding: str | None) -> Delimited | Aligned:
+def open_text(path: Path, reading: Reading) -> Delimited | Aligned:
     """The cells of a text file."""
     limit_bytes(path, MAX_BYTES, "a text file", "Split it by site or by year.")
-    content = _as_utf8(path, encoding or _encoding(path))
-    with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as stream:
-        start = stream.read(_BLOCK) + stream.readline(_BLOCK)
-    lines = start.decode("utf-8-sig", "replace").split("\n", 2 * HEAD_ROWS)[: 2 * HEAD_ROWS]
-    separator, quote = _dialect(lines[:HEAD_ROWS])
-    if separator is None:
-        return _aligned(str(path), content, lines[:HEAD_ROWS])
+    if reading.separator not in (None, " ", *_SEPARATORS):
+        raise RootzoneError(f'{path}: `separator` is one of ",", ";", "\\t", "|" and " ", not {reading.separator!r}.')
+    encoding = reading.encoding or encoding_of(path)
+    # Unicode proves itself, but many code pages pass for cp1252, so every message and report says what was assumed.
+    name = f'{path} (read with encoding = "cp1252")' if encoding == "cp1252" and not reading.encoding else str(path)
+    content, lines = _content(path, encoding)
+    separator, quote = _dialect(name, lines[:HEAD_ROWS], reading.separator)
+    if separator == " ":
+        return _aligned(name, content, lines[:HEAD_ROWS])
     reader = csv.reader(
         (line + "\n" for line in lines), delimiter=separator, quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE
     )
@@ -166,7 +204,7 @@ def open_text(path: Path, encoding: str | None) -> Delimited | Aligned:
         raise RootzoneError(
             f"{path}, row {len(head) + 1}: this is not a row of a table ({error}). Save the file as CSV or xlsx."
         ) from error
-    return Delimited(str(path), content, head, separator, quote, lines_before)
+    return Delimited(name, content, head, separator, quote, lines_before, reading.decimal)
 
 
 def _aligned(name: str, content: Path | bytes, lines: list[str]) -> Aligned:
@@ -191,70 +229,47 @@ def _bare(cell: str) -> str:
     return cell[1:-1].strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
-def _encoding(path: Path) -> str:
-    from charset_normalizer import from_bytes
-
-    sample, candidates = _evidence(path)
-    matches = from_bytes(sample, cp_isolation=candidates, preemptive_behaviour=False, threshold=1.0)
-    # A table has too few letters to rank encodings finely (a lone degree sign fits nearly all), so likelier ones lead.
-    ranked = [
-        (name != "utf_8", match.chaos + _HANDICAP * candidates.index(name), name)
-        for match in matches
-        for name in match.could_be_from_charset
-    ]
-    if not ranked:
-        raise RootzoneError(
-            f"{path} is not text in a known encoding, a workbook or a Parquet file. "
-            'Unpack it or export it as CSV, or set `encoding`, such as encoding = "cp1252".'
-        )
-    return min(ranked)[-1]
+def _malformed(name: str, error: Exception) -> RootzoneError:
+    return RootzoneError(
+        f"{name} is not a well-formed table ({first_line(error)}). "
+        f"Look for a quotation mark that is never closed, or for letters that are not UTF-8. {ENCODING_CURE}"
+    )
 
 
-def _evidence(path: Path) -> tuple[bytes, list[str]]:
-    """The first lines that are not plain ASCII, which fits every encoding, and the encodings to weigh for them."""
-    with path.open("rb") as stream:
-        while block := stream.read(_BLOCK) + stream.readline(_BLOCK):
-            if b"\0\n\0" in block[:65_536] or block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                return block[: min(65_536, len(block) // 2 * 2)], _WIDE_ENCODINGS
-            if not block.isascii():
-                return b"\n".join(line for line in block.splitlines() if not line.isascii()), _ENCODINGS
-    return b"", _ENCODINGS
-
-
-def _as_utf8(path: Path, encoding: str) -> Path | bytes:
+def _content(path: Path, encoding: str) -> tuple[Path | bytes, list[str]]:
+    """The text as Polars reads it, and its first lines."""
     try:
-        if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig", "ascii"):
-            with path.open("rb") as stream:
-                if not re.search(rb"\r[^\n]", stream.read(_BLOCK)):
-                    return path
-        limit_bytes(path, MAX_RECODED_BYTES, "text that is not UTF-8 with LF or CRLF line ends", "Save it as UTF-8.")
-        with path.open(encoding=encoding, newline=None) as text:
-            return b"".join(block.encode() for block in iter(lambda: text.read(_BLOCK), ""))
+        with path.open(encoding=encoding) as text:
+            start = text.read(_BLOCK) + text.readline(_BLOCK)
+            native = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig", "ascii")
+            native &= text.newlines in (None, "\n", "\r\n", ("\n", "\r\n"))
     except (LookupError, UnicodeError) as error:
+        raise undecodable(path, encoding, error) from error
+    lines = start.removeprefix("\ufeff").split("\n", 2 * HEAD_ROWS)[: 2 * HEAD_ROWS]
+    if "\0" in lines[0].strip("\0"):
         raise RootzoneError(
-            f"{path} cannot be read as {encoding} ({error}). Save it as UTF-8, or set `encoding` to what it is in."
-        ) from error
+            f"{path} is not text in {encoding}. If it is UTF-16 with no byte-order mark, "
+            'set encoding = "utf-16-le"; otherwise export it as CSV.'
+        )
+    if native:
+        return path, lines
+    limit_bytes(path, MAX_RECODED_BYTES, "text that is not UTF-8 with LF or CRLF line ends", "Save it as UTF-8.")
+    return decode(path, encoding).encode(), lines
 
 
-def _dialect(lines: list[str]) -> tuple[str | None, str | None]:
-    """The separator (None where there is none) and the quotation mark."""
-    import duckdb
+def _dialect(name: str, lines: list[str], stated: str | None) -> tuple[str, str | None]:
+    """The separator (a space where there is no other) and the quotation mark."""
+    from clevercsv import Detector, Error
 
-    rows = [line.rstrip("\r") for line in lines if line.strip()]
-    sample = "\n".join([row for row in rows if not row.startswith("#")] or rows)[: _BLOCK // 4] + "\n"
-    # Decimal commas can be as regular as the separators between them.
-    sample = re.sub(r"(?<=[;\t])( *-?[\d.]+),(?=\d+[;\t\n])", r"\1.", sample)
-    # A copy, because DuckDB takes every path for a glob pattern.
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as database:
-        copy = Path(folder, "sample.csv")
-        copy.write_text(sample, encoding="utf-8", newline="")
-        try:
-            [(separator, quote, width)] = database.execute(
-                "SELECT Delimiter, Quote, len(Columns) FROM sniff_csv(?, all_varchar = true, header = false,"
-                " null_padding = true, strict_mode = false, ignore_errors = true, comment = '')",
-                [str(copy)],
-            ).fetchall()
-        except duckdb.Error:
-            return None, None
-    only_in_a_title = len(rows) > 2 and sum(separator in row for row in rows) < 2
-    return None if width < 2 or only_in_a_title else separator, '"' if quote == '"' or '"' not in sample else None
+    rows = [line for line in lines if line.strip() and not line.startswith("#")]
+    # Titles and export details stand on top and follow no dialect. The time taken grows with the sample.
+    rows = rows[len(rows) // 4 :]
+    sample = "\n".join(rows[: max(2, _SNIFFED_CHARACTERS // max(map(len, rows), default=1))]) + "\n"
+    try:
+        # A logger that loses power pads its file with NULs, which the library refuses.
+        dialect = Detector().detect(sample.replace("\0", ""), delimiters=[stated] if stated else _SEPARATORS)
+    except Error as error:
+        raise _malformed(name, error) from error
+    separator, quote = (dialect.delimiter, dialect.quotechar) if dialect else (None, None)
+    # A sample with no quotation marks says nothing against those of other rows.
+    return stated or separator or " ", '"' if quote == '"' or '"' not in sample else None

@@ -26,5 +26,8 @@ class Reading:
     header_row: int | None = None
     """The row that names the columns, counted from 1."""
     encoding: str | None = None
+    """Python's name of a code page other than cp1252."""
+    separator: str | None = None
+    """A comma, semicolon, tab or bar, or a space for columns that are lined up."""
     repeated_hour: RepeatedHour | None = None
     """What to do with stamps in autumn's repeated hour when the order of the rows does not place them."""

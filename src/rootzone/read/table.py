@@ -235,7 +235,7 @@ def _open_file(path: Path, reading: Reading) -> Cells:
             return open_parquet(path)
         if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             return open_workbook(path, reading.sheet)
-        return open_text(path, reading.encoding)
+        return open_text(path, reading)
     except OSError as error:
         raise RootzoneError(f"{path} cannot be read: {error.strerror or error}.") from error
 

@@ -135,7 +135,9 @@ def _turn(local: NDArray[np.int64], start: int, stop: int, shift: int, step: flo
     run = local[start:stop]
     back = np.flatnonzero(np.diff(run) < 0)
     if back.size:
-        return int(back[0]) + 1 if back.size == 1 else None
+        # A small step back that would open a gap is as likely two swapped rows of an hour written once.
+        jump = run[back[0]] - run[back[0] + 1]
+        return int(back[0]) + 1 if back.size == 1 and shift - jump <= max(1.25 * step, shift / 2) else None
     # With no step back, only the log's rhythm can tell: the right reading leaves no gap.
     before, after = local[max(start - 1, 0) : start], local[stop : stop + 1]
     before, after = before[np.abs(run[0] - before) <= _DAY], after[np.abs(after - run[-1]) <= _DAY]

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from rootzone.errors import RootzoneError, suggest
+from rootzone.read import decode
 from rootzone.study.section import first_problem
 from rootzone.study.study import Study
 
@@ -41,14 +42,12 @@ def load_study(source: StudySource) -> Study:
 
 
 def _tables(path: Path) -> Tables:
-    from charset_normalizer import from_path
-
     if not path.is_file():
         raise RootzoneError(f"{path}: there is no such study file. `rootzone demo` writes one to start from.")
     if path.stat().st_size > MOST_BYTES:
         raise RootzoneError(f"{path}: over {MOST_BYTES:,} bytes is too large for a study. Give the .toml file.")
     try:
-        return tomllib.loads(str(from_path(path).best()))
+        return tomllib.loads(decode(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise RootzoneError(
             f'{path}: this is not valid TOML: {error}. Text goes in straight quotes ("1h"), and paths use / not \\.'
