@@ -1,13 +1,14 @@
 """A table with a time column to a log: stamps, sites and numeric channels."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from rootzone.errors import RootzoneError
 from rootzone.read.cells import Hint
+from rootzone.read.formats import FORMATS
 from rootzone.read.numbers import MISSING, is_missing, is_number
 from rootzone.read.reading import Reading
 from rootzone.read.stamps import Stamps, iso_pattern, parse_stamps
@@ -35,9 +36,22 @@ class Log:
     """What was set aside, in plain words."""
     available: tuple[str, ...] = ()
     """Every channel in the file, wanted or not."""
+    format: str = "table"
+    """A key of `FORMATS`."""
+    time_columns: tuple[str, ...] = ()
+    station: str | None = None
+    """The id of the logger or station, where the file states it."""
+    quantities: Mapping[str, str] = field(default_factory=dict)
+    """By channel, a key of `QUANTITIES`, where the format itself defines what the channel means."""
+    holds: bool = False
+    """Whether rows are changes of state. Null then means no change, and NaN that the sensor was unavailable."""
 
 
-def read_log(source: Source, reading: Reading = Reading(), columns: Collection[str] | None = None) -> Log:  # noqa: B008
+Wanted = Collection[str] | Callable[[tuple[str, ...]], Collection[str]] | None
+"""Names of channels, or a function that chooses them from those available."""
+
+
+def read_log(source: Source, reading: Reading = Reading(), columns: Wanted = None) -> Log:  # noqa: B008
     """Read a log.
 
     Of `columns`, those that the source has come back as numbers under the requested spelling, and the rest of the
@@ -47,6 +61,7 @@ def read_log(source: Source, reading: Reading = Reading(), columns: Collection[s
     times = time_columns(layout)
     site = None if reading.site is None else layout.require(reading.site, "site")
     available = tuple(name for name in layout.columns if name not in times and name != site)
+    columns = columns(available) if callable(columns) else columns
     if columns is None:
         channels = {name: name for name in available}
     else:
@@ -69,6 +84,8 @@ def read_log(source: Source, reading: Reading = Reading(), columns: Collection[s
         depths={wanted: header.depths[name] for wanted, name in channels.items() if name in header.depths},
         counts=dict(+counts),
         available=available,
+        format=next(key for key, known in FORMATS.items() if known is layout.format),
+        time_columns=tuple(times),
     )
 
 

@@ -18,6 +18,10 @@ class Reading:
     """The time column, or (date, time of day), or (year, month, day, ...); by default the one obvious choice."""
     site: str | None = None
     """The column of site ids, which stay text."""
+    variable: str | None = None
+    """In a long table, the column that names what each row measures."""
+    value: str | None = None
+    """In a long table, the column of readings."""
     timezone: str | None = None
     """The zone of stamps that carry no offset: an IANA name, or a fixed offset such as "+01:00"."""
     date_order: DateOrder | None = None
