@@ -6,19 +6,22 @@ from typing import TYPE_CHECKING, Any
 from rootzone.errors import RootzoneError
 
 if TYPE_CHECKING:
+    from rootzone.workflows.check import check
     from rootzone.workflows.demo import demo
     from rootzone.workflows.fit import fit
+    from rootzone.workflows.init import init
     from rootzone.workflows.run import Run, load
 
-__all__ = ["RootzoneError", "Run", "demo", "fit", "load"]
-_HOMES = {"Run": "run", "demo": "demo", "fit": "fit", "load": "run"}
+__all__ = ["RootzoneError", "Run", "check", "demo", "fit", "init", "load"]
+_HOMES = {"Run": "run", "load": "run"}
+"""Every other verb lives in the module of its own name."""
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `rootzone --help` does not wait for the numerical libraries."""
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'rootzone' has no attribute '{name}'")
-    return getattr(import_module(f"rootzone.workflows.{_HOMES[name]}"), name)
+    return getattr(import_module(f"rootzone.workflows.{_HOMES.get(name, name)}"), name)
 
 
 def __dir__() -> list[str]:

@@ -30,6 +30,8 @@ class Quantity:
     """An exact zero is a lost signal if the last other reading was above this."""
     peak_above: float | None = None
     """A whole log that never passes this was declared in too small a unit (a fraction taken for a percentage)."""
+    usually_above: float | None = None
+    """A log in another unit that never passes this may be in the working unit (25 °C declared as °F)."""
     slack: float = 0.0
     """Readings this little outside the range are sensor offset (a pyranometer at night) and are clipped to it."""
 
@@ -44,14 +46,16 @@ QUANTITIES: dict[str, Quantity] = {
         "water content", "%", 0, 100, spike=8, stuck_hours=72, false_zero=5, peak_above=1, slack=5
     ),
     "pore_ec": Quantity("pore-water EC", "dS/m", 0, 50, spike=1.5, stuck_hours=72, false_zero=0.5, peak_above=0.02),
-    "bulk_ec": Quantity("bulk EC", "dS/m", 0, 25, spike=1, false_zero=0.3),
+    "bulk_ec": Quantity("bulk EC", "dS/m", 0, 25, spike=1, false_zero=0.3, usually_above=0.003),
     "solution_ec": Quantity("solution EC", "dS/m", 0, 50, spike=2.5, false_zero=0.5, peak_above=0.02),
     "extract_ec": Quantity("extract EC", "dS/m", 0, 100),
     "permittivity": Quantity("permittivity", "1", 1, 90, spike=10, stuck_hours=72),
     "water_potential": Quantity("water potential", "kPa", -100_000, 10),
-    "substrate_temperature": Quantity("substrate temperature", "degC", -40, 70, spike=8, stuck_hours=72),
-    "air_temperature": Quantity("air temperature", "degC", -60, 60, spike=12, stuck_hours=24),
-    "leaf_temperature": Quantity("leaf temperature", "degC", -40, 65, spike=12, stuck_hours=24),
+    "substrate_temperature": Quantity(
+        "substrate temperature", "degC", -40, 70, spike=8, stuck_hours=72, usually_above=7
+    ),
+    "air_temperature": Quantity("air temperature", "degC", -60, 60, spike=12, stuck_hours=24, usually_above=7),
+    "leaf_temperature": Quantity("leaf temperature", "degC", -40, 65, spike=12, stuck_hours=24, usually_above=7),
     "dew_point": Quantity("dew point", "degC", -70, 45, spike=15, stuck_hours=24),
     "relative_humidity": Quantity(
         "relative humidity", "%", 0, 100, spike=45, stuck_hours=72, false_zero=15, peak_above=1.05, slack=5
@@ -71,6 +75,12 @@ QUANTITIES: dict[str, Quantity] = {
     "irrigation_volume": Quantity("irrigation volume", "L", 0, aggregate="sum"),
     "drain_volume": Quantity("drain volume", "L", 0, aggregate="sum"),
     "irrigation_time": Quantity("irrigation time", "min", 0, aggregate="sum"),
+    "irrigation_events": Quantity("irrigation events", "1", 0, aggregate="sum"),
+    "drain_share": Quantity("drain share", "%", 0),
+    "dry_back": Quantity("dry-back in points", "%", 0, 100),
+    "relative_dry_back": Quantity("dry-back relative to the peak", "%", 0, 100),
+    "radiation_sum": Quantity("radiation sum", "J/cm^2", 0, 5000, "max"),
+    "light_integral": Quantity("light integral", "mol/m^2", 0, 120, "max"),
     "state": Quantity("share of time on", "1", 0, 1),
     "ph": Quantity("pH", "1", 2, 12, spike=2),
     "NH4": _ion("ammonium", 50),
@@ -91,6 +101,7 @@ _SPELLINGS = {
     r"deg(?:rees?)?[ _]?c(?:elsius)?|[°º]\s?c|c|celsius": "degC",
     r"deg(?:rees?)?[ _]?f(?:ahrenheit)?|[°º]\s?f|f|fahrenheit": "degF",
     r"%\s?(?:vwc|vol|v/v|rh)|vol\.?[ -]?%": "%",
+    r"l\s?/\s?m(?:2|\^2|²)": "mm",
     r"fraction|v/v|unitless|ph|-|": "1",
 }
 

@@ -1,9 +1,33 @@
-"""The commands: parse, call the Python API, print."""
+"""The commands: parse, call the Python API, print. The work is imported when one runs, so that help is instant."""
 
 import sys
+from typing import Annotated
 
-from rootzone.cli.commands import app
+import typer
+
+from rootzone.cli import data, runs
 from rootzone.errors import RootzoneError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (runs.demo, data.init, data.check, runs.fit, runs.predict, runs.explain):
+    app.command()(command)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"rootzone {version('rootzone')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Forecast root-zone moisture and EC from your sensors, and know how far to trust the answer."""
 
 
 def main() -> None:

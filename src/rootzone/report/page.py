@@ -10,8 +10,7 @@ from jinja2 import Environment, PackageLoader
 
 from rootzone.progress import track
 from rootzone.report.chart import Chart
-from rootzone.runs.folder import CHARTS
-from rootzone.runs.writing import write_csv
+from rootzone.runs.writing import CHARTS, write_csv
 
 _MOST_ROWS = 300
 

@@ -15,6 +15,7 @@ from rootzone.errors import RootzoneError
 from rootzone.models.contract import State, nested, part
 from rootzone.models.predictor import Predictor
 from rootzone.models.registry import make_model
+from rootzone.runs.writing import CHARTS
 from rootzone.samples.arrays import Floats
 from rootzone.samples.batch import Batch
 from rootzone.samples.layout import Layout
@@ -24,7 +25,7 @@ from rootzone.study import Study
 FORMAT = 1
 MANIFEST = "run.json"
 _ARRAYS, _METRICS, _HELD_OUT = "model.safetensors", "metrics.json", "held_out.parquet"
-REPORT, CHARTS, EXPLANATION = "report.html", "charts", "explanation"
+REPORT, EXPLANATION = "report.html", "explanation"
 RUN_FILES = (MANIFEST, _ARRAYS, _METRICS, _HELD_OUT, REPORT, CHARTS, EXPLANATION)
 _BATCH = ("time", "past", "future", "stuck")
 

@@ -10,6 +10,9 @@ import polars as pl
 
 from rootzone.errors import RootzoneError
 
+CHARTS = "charts"
+"""The folder beside every page."""
+
 
 def check_free(folder: Path, own: Collection[str], *, overwrite: bool) -> None:
     """Refuse a place that holds anything but an earlier result of the same kind, whose files are named in `own`."""

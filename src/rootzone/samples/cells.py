@@ -12,6 +12,7 @@ from rootzone.quantities import Aggregate, Quantity
 from rootzone.samples import screening
 from rootzone.samples.arrays import Bools, Floats, Ints, usual_interval
 from rootzone.samples.clock import SECOND, Clock
+from rootzone.samples.irregular import increments, on_the_clock
 from rootzone.samples.layout import Column
 from rootzone.samples.logs import Readings
 from rootzone.samples.variables import column_of, rules_of
@@ -21,6 +22,8 @@ from rootzone.threads import side_by_side
 FAULTS = ("error_codes", "out_of_range", "false_zeros", "spikes", "stuck")
 _CHUNK_ROWS = 200_000
 _LATEST_JITTER = 300 * SECOND
+_AGREEMENT = 0.02
+"""Readings of one stamp that differ by more than this share are not the same reading, rounded otherwise."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,7 @@ class _Rows:
 
 
 def to_cells(log: Readings, variables: Mapping[str, Variable], clock: Clock) -> Cells:
+    log = on_the_clock(log, variables, clock)
     # Whole sites in chunks that fit the processor's cache.
     firsts = np.searchsorted(log.key, np.arange(len(log.keys) + 1))
     edges = np.unique(np.append(firsts[np.unique(firsts // _CHUNK_ROWS, return_index=True)[1]], len(log.key)))
@@ -125,13 +129,18 @@ def _channel(raw: Floats, rows: _Rows, column: Column, variable: Variable) -> tu
     codes = screening.error_codes(raw)
     if codes.any():
         raw = np.where(codes, np.nan, raw)
+    conflicts = np.zeros(0, dtype=bool)
     if rows.repeats is not None:
+        low, high = np.fmin.reduceat(raw, rows.repeats), np.fmax.reduceat(raw, rows.repeats)
+        conflicts = high - low > _AGREEMENT * np.maximum(np.abs(low), np.abs(high))
         raw = _aggregate(raw, rows.repeats, "mean")
         codes = np.logical_or.reduceat(codes, rows.repeats) & np.isnan(raw)
+    if variable.counter:
+        raw = increments(raw, rows.time, rows.key)
     values = polyval(raw, variable.calibration.coefficients or ()) if variable.calibration else raw
     values = values * column.scale + column.offset
     read, outside = ~np.isnan(raw), screening.out_of_range(values, rules)
-    faults = {"readings": read | codes, "error_codes": codes, "out_of_range": outside}
+    faults = {"readings": read | codes, "error_codes": codes, "out_of_range": outside, "conflicts": conflicts}
     faults |= _suspects(values, raw, read & ~outside, rows, rules)
     tally = _tally(column, rows.key, values, faults)
 

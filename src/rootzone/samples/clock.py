@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
+from rootzone.errors import RootzoneError
 from rootzone.read import zone
 from rootzone.samples.arrays import Ints
 
@@ -16,6 +17,16 @@ DAY = 24 * HOUR
 
 def datetimes(times: Ints) -> pl.Series:
     return pl.Series(times.ravel(), dtype=pl.Int64).cast(pl.Datetime("us", "UTC"))
+
+
+def instants(stamps: pl.Series, file: str) -> pl.Series:
+    """A file's stamps in microseconds since 1970."""
+    if getattr(stamps.dtype, "time_zone", None) is None:
+        raise RootzoneError(
+            f"{file}: its stamps carry no UTC offset. Say which clock they follow at the top of the study, "
+            'such as timezone = "Europe/Amsterdam", or "+01:00" for a logger that ignores summer time.'
+        )
+    return stamps.dt.epoch("us")
 
 
 def micros(span: timedelta) -> int:
@@ -59,6 +70,10 @@ class Clock:
     def time(self, cells: Ints) -> Ints:
         ends = cells.astype(np.int64) * self.step
         return ends - self._standard if self.step % DAY else self.instant(ends)
+
+    def moment(self, moment: datetime) -> int:
+        """A datetime of the study file, which is in this clock's zone unless it gives its own."""
+        return round(moment.replace(tzinfo=moment.tzinfo or zone(self.timezone)).timestamp()) * SECOND
 
     def text(self, times: pl.Series) -> pl.Series:
         """Datetimes as ISO 8601, with the local offset."""

@@ -2,25 +2,27 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import timedelta
 
 import numpy as np
 import polars as pl
 
 from rootzone.errors import RootzoneError, suggest
 from rootzone.progress import track
+from rootzone.samples.breaks import Breaks, read_breaks
 from rootzone.samples.cells import Cells, to_cells
-from rootzone.samples.clock import Clock, micros, spoken
-from rootzone.samples.gridding import Track, Tracks, read_cells, to_grid
+from rootzone.samples.clock import HOUR, Clock, micros, spoken
+from rootzone.samples.gridding import read_cells, to_grid
+from rootzone.samples.headers import Wish
 from rootzone.samples.layout import Layout
-from rootzone.samples.logs import Readings, read_series
+from rootzone.samples.lines import Track, Tracks
+from rootzone.samples.logs import Readings, read_series, without_excluded
 from rootzone.samples.samples import Samples, at_rows, forecast_origins
 from rootzone.samples.sites import ONLY_SITE, SiteTable, natural
 from rootzone.samples.sources import Sources
 from rootzone.samples.variables import FittedCalibration, calibrated, column_of, fit_calibrations, with_stated
 from rootzone.study import Study
 
-_MAX_GAP = timedelta(hours=2)
+_MAX_GAP = 2 * HOUR
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Dataset:
     tracks: Mapping[str, Tracks]
     """By site."""
     calibrations: tuple[FittedCalibration, ...]
+    breaks: Breaks
+    clock: Clock
 
     @property
     def tally(self) -> pl.DataFrame:
@@ -39,16 +43,15 @@ class Dataset:
     @property
     def layout(self) -> Layout:
         study, task = self.study, self.study.task
-        step = task.span(task.step)
         return Layout(
             task.kind,
-            Clock(micros(step), study.timezone or "UTC"),
+            self.clock,
             tuple(column_of(name, study.variable(name)) for name in task.targets),
             tuple(column_of(name, study.variable(name)) for name in task.series),
             tuple(task.series.index(name) for name in task.known_ahead),
             task.steps(task.history),
             task.steps(task.horizon),
-            task.steps(task.max_gap) if task.max_gap else _MAX_GAP // step,
+            task.steps(task.max_gap) if task.max_gap else _MAX_GAP // self.clock.step,
         )
 
     def samples(self, room: int = 0) -> Samples:
@@ -56,17 +59,19 @@ class Dataset:
         moments = {site: read_cells(tracks, self._behind_targets) for site, tracks in self.tracks.items()}
         self._check_step()
         layout = self.layout
-        grid = to_grid(self.study, replace(layout, history=max(room, layout.history)), self.tracks, moments)
+        grid = to_grid(
+            self.study, replace(layout, history=max(room, layout.history)), self.tracks, moments, self.breaks
+        )
         return forecast_origins(layout, grid)
 
     def latest(self) -> Samples:
         """A forecast from the last target reading of each site that has one."""
         moments = {site: read_cells(tracks, self._behind_targets) for site, tracks in self.tracks.items()}
         layout = self.layout
-        # A mean of probes needs their whole past, to know how far apart they stand; a window needs only itself.
-        if not any(self.study.variable(column.name).mean_of for column in layout.series):
+        # A mean of probes or a running sum needs the past before the window; a logged column needs only the window.
+        if not self.breaks.periods and not any(self.study.variable(column.name).parts for column in layout.series):
             moments = {site: cells[-1:] for site, cells in moments.items()}
-        grid = to_grid(self.study, layout, self.tracks, moments)
+        grid = to_grid(self.study, layout, self.tracks, moments, self.breaks)
         ends = grid.stretches.row + grid.stretches.length - 1 - layout.horizon
         return at_rows(layout, grid, ends[np.diff(grid.stretches.site, append=-1) != 0])
 
@@ -86,27 +91,64 @@ class Dataset:
                 )
 
 
-def read_dataset(sources: Sources) -> Dataset:
+@dataclass(frozen=True)
+class Logs:
+    """A study's logs as read, before a step is chosen."""
+
+    sources: Sources
+    study: Study
+    readings: list[Readings]
+    calibrations: tuple[FittedCalibration, ...]
+    breaks: Breaks
+
+    def screened(self, step: int, *, release: bool = False) -> Dataset:
+        """With `release`, each log's readings are let go as soon as they are on the clock."""
+        study, clock = self.study, Clock(step, self.study.timezone or "UTC")
+        left = self.readings if release else list(self.readings)
+        variables = {name: study.variable(name) for log in left for name in log.values.columns}
+        logs = tuple(to_cells(left.pop(0), variables, clock) for _ in track(range(len(left)), "Screening"))
+        tracks = _tracks(self.sources, logs)
+        if self.sources.beside_study:
+            self.breaks.check_sites(list(tracks), study.label)
+        return Dataset(study, logs, tracks, self.calibrations, self.breaks, clock)
+
+
+def read_logs(sources: Sources, names: tuple[str, ...], also: Wish | None = None) -> Logs:
+    """What the variables `names` need, and every column that `also` accepts."""
     study = sources.study
-    needed = study.needed(study.task.series)
+    durations = tuple(series.duration for series in study.series.values() if series.duration)
+    for name in durations:
+        if study.quantity(name) != "irrigation_time":
+            raise RootzoneError(
+                f"{study.label}: declare the events' duration: {name} = "
+                f'{{ quantity = "irrigation_time", unit = "min" }}.'
+            )
+    logged = [name for name in study.needed(names + durations) if not study.variable(name).parts]
+    readings = [read_series(sources, name, logged, also) for name in track(list(study.series), "Reading")]
+    needed = study.needed((*names, *durations, *(name for log in readings for name in log.values.columns)))
     calibrations = fit_calibrations(sources, needed)
     study = study.model_copy(update={"variables": calibrated(study.variables, calibrations)})
-    logged = [name for name in needed if not study.variable(name).parts]
-    readings = [read_series(sources, name, logged) for name in track(list(study.series), "Reading")]
-    study = _resolved(study, needed, readings)
-    clock = Clock(micros(study.task.span(study.task.step)), study.timezone or "UTC")
-    variables = {name: study.variable(name) for name in logged}
-    used = [log for log in readings if log.values.width]
-    readings.clear()
-    logs = tuple(to_cells(used.pop(0), variables, clock) for _ in track(range(len(used)), "Screening"))
-    return Dataset(study, logs, _tracks(sources, logs), tuple(calibrations))
+    study, breaks = _resolved(study, needed, readings), read_breaks(sources)
+    known = [*study.variables, *(name for log in readings for name in log.available)]
+    for period in breaks.periods:
+        for name in set(period.variables) - set(known):
+            raise RootzoneError(f"{study.label}: '{period.name}' excludes the unknown '{name}'. {suggest(name, known)}")
+    used = [without_excluded(log, breaks) for log in readings if log.values.width]
+    return Logs(sources, study, used, tuple(calibrations), breaks)
+
+
+def read_dataset(sources: Sources) -> Dataset:
+    task = sources.study.task
+    return read_logs(sources, task.series).screened(micros(task.span(task.step)), release=True)
 
 
 def _resolved(study: Study, needed: list[str], readings: list[Readings]) -> Study:
     variables = dict(study.variables)
     for name in needed:
         variable = study.variable(name)
-        if variable.parts:
+        if variable.derive:
+            continue
+        if variable.mean_of:
             first = variables[variable.parts[0]]
             if odd := [part for part in variable.parts if variables[part].quantity != first.quantity]:
                 raise RootzoneError(

@@ -1,4 +1,4 @@
-"""What looks wrong with a data set as a whole: units that cannot be right, dead columns, duplicated sites."""
+"""What looks wrong with a data set as a whole: units that cannot be right, clocks, dead columns, duplicates."""
 
 import hashlib
 from collections.abc import Iterator
@@ -9,9 +9,12 @@ import polars as pl
 
 from rootzone.quantities import pretty
 from rootzone.samples.dataset import Dataset
+from rootzone.samples.derived import DAYLIGHT
 from rootzone.samples.layout import Column
+from rootzone.samples.noon import sun_against_clock
 from rootzone.samples.variables import column_of
 
+_OF_ONE_PLACE = ("water_content", "pore_ec", "bulk_ec", "water_potential")
 _ENOUGH = 20
 """Readings, before their range says anything about the unit."""
 
@@ -38,14 +41,25 @@ def unit_doubts(data: Dataset) -> Iterator[Doubt]:
         whole = tally.select(
             pl.col("numbers", "out_of_range", "ones", "above_zero").sum(), pl.min("lowest"), pl.max("highest")
         )
-        if reason := _unit_doubt(column, whole.row(0, named=True)):
+        if reason := _unit_doubt(column, seen := whole.row(0, named=True)):
             yield Doubt(f"{tally['log'][0]}: {reason}", name, fatal=True)
             continue
+        if _suspiciously_low(column, seen):
+            yield Doubt(
+                f"{tally['log'][0]}: '{name}' never passes {seen['highest']:.3g} {pretty(column.kind.unit)} if it is "
+                f"in {pretty(column.unit)}. If it is really in {pretty(column.kind.unit)}, correct its `unit`.",
+                name,
+            )
         doubted = {row["site"]: reason for row in tally.iter_rows(named=True) if (reason := _unit_doubt(column, row))}
         if doubted:
             yield Doubt(
                 f"At {listed(list(doubted))}: {next(iter(doubted.values()))}", name, tuple(filter(None, doubted))
             )
+
+
+def _suspiciously_low(column: Column, seen: dict[str, float]) -> bool:
+    usual, converted = column.kind.usually_above, (column.scale, column.offset) != (1, 0)
+    return bool(usual and converted and not column.limits and seen["numbers"] >= _ENOUGH and seen["highest"] <= usual)
 
 
 def _unit_doubt(column: Column, seen: dict[str, float]) -> str | None:
@@ -93,7 +107,9 @@ def dead_columns(data: Dataset) -> Iterator[Doubt]:
 
 def duplicate_sites(data: Dataset) -> Iterator[Doubt]:
     """Sites with the same target readings: testing on one after training on the other would flatter a model."""
-    for name in data.study.needed(data.study.task.targets):
+    study = data.study
+    own = [name for log in data.logs for name in log.channels if study.quantity(name) in _OF_ONE_PLACE]
+    for name in dict.fromkeys([*study.needed(study.task.targets), *own]):
         alike: dict[bytes, list[str]] = {}
         for site, tracks in data.tracks.items():
             if name in tracks:
@@ -106,5 +122,35 @@ def duplicate_sites(data: Dataset) -> Iterator[Doubt]:
                 yield Doubt(f"{listed(sites)} are duplicates: their '{name}' is identical.", name, tuple(sites))
 
 
+def conflicts(data: Dataset) -> Iterator[Doubt]:
+    """Stamps that come again with another value: two places taken for one, or a clock that was set back."""
+    targets = data.study.needed(data.study.task.targets)
+    counts = data.tally.group_by("log", "variable", maintain_order=True).agg(pl.sum("conflicts", "readings"))
+    for (log,), own in counts.filter(pl.col("conflicts") > 0).group_by("log", maintain_order=True):
+        worst = own.sort(pl.col("conflicts") / pl.col("readings")).row(-1, named=True)
+        mixed = own.filter(pl.col("variable").is_in(targets), pl.col("conflicts") > _ENOUGH + pl.col("readings") / 2)
+        yield Doubt(
+            f"{log}: {worst['conflicts']:,} of {worst['readings']:,} stamps come again with another value of "
+            f"'{worst['variable']}'{'' if len(mixed) else ', and were averaged'}. If the rows are of different places, "
+            "name them with `site`, or {site} in the path. If the clock was set back, `exclude` that time.",
+            worst["variable"],
+            fatal=not mixed.is_empty(),
+        )
+
+
+def clock_doubts(data: Dataset) -> Iterator[Doubt]:
+    """Light that peaks at night, or whose noon jumps from one day to the next."""
+    for log in data.logs:
+        for name in (name for name in log.channels if data.study.quantity(name) in DAYLIGHT):
+            found: dict[str, list[str]] = {}
+            for key, site in enumerate(log.keys):
+                places = log.of(key)
+                for remark in sun_against_clock(log.channels[name].values[places], log.cell[places], data.clock):
+                    found.setdefault(remark, []).append(site)
+            for remark, sites in found.items():
+                where = f" at {listed(sites)}" * any(sites)
+                yield Doubt(f"{log.name}: '{name}'{where} {remark}", name, tuple(filter(None, sites)))
+
+
 def all_doubts(data: Dataset) -> list[Doubt]:
-    return [*unit_doubts(data), *dead_columns(data), *duplicate_sites(data)]
+    return [*unit_doubts(data), *conflicts(data), *clock_doubts(data), *dead_columns(data), *duplicate_sites(data)]

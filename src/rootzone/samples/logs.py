@@ -1,7 +1,7 @@
 """A study's logs as read: each log's files joined, renamed and in order of site and time."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -9,12 +9,15 @@ import polars as pl
 from rootzone.errors import RootzoneError
 from rootzone.read import Log, Source, read_log
 from rootzone.samples.arrays import Bools, Ints
-from rootzone.samples.clock import DAY, HOUR, Clock, micros
+from rootzone.samples.breaks import Breaks
+from rootzone.samples.clock import DAY, HOUR, Clock, instants, micros
+from rootzone.samples.headers import Wish, by_site, chosen, meaning
 from rootzone.samples.sites import natural
 from rootzone.samples.sources import Sources
 from rootzone.study.data import Series
 from rootzone.study.section import duration
 
+Choice = Callable[[tuple[str, ...]], Collection[str]]
 _YEAR = 366 * DAY
 
 
@@ -34,24 +37,29 @@ class Readings:
     depths: Mapping[str, str] = field(default_factory=dict)
     counts: Mapping[str, int] = field(default_factory=dict)
 
+    @property
+    def step(self) -> int:
+        """The usual time between a site's rows; a day if no site has two."""
+        gaps = np.diff(self.time[:1_000_000])
+        return int(np.median(gaps[gaps > 0])) if (gaps > 0).any() else DAY
 
-def read_series(sources: Sources, name: str, wanted: Collection[str]) -> Readings:
-    series = sources.study.series[name]
-    renamed = {new: old for old, new in series.rename.items()}
-    taken = {old.casefold() for old, new in series.rename.items() if old.casefold() != new.casefold()}
-    headers = {
-        renamed.get(column, column): column
-        for column in wanted
-        if (column in renamed or column.casefold() not in taken) and column in (series.columns or wanted)
-    }
-    found = sources.find(f"series.{name}", series.path)
-    logs = [_read(sources, series, source, site, headers) for source, site in found]
-    label = logs[0].name if len(logs) == 1 else f"{series.path} ({len(logs)} files)"
+
+def read_series(sources: Sources, name: str, wanted: Collection[str], also: Wish | None = None) -> Readings:
+    """The log's columns that are `wanted`, and those whose names `also` accepts."""
+    series, files = sources.study.series[name], []
+    for source, site in sources.find(f"series.{name}", series.path):
+        log = _read(sources, series, source, site, lambda available: chosen(series, wanted, also, available))
+        files.append((log, site))
+    label = files[0][0].name if len(files) == 1 else f"{series.path} ({len(files)} files)"
+    if series.rows is None and any(log.holds for log, _ in files):
+        series = series.model_copy(update={"rows": "changes"})
+    found = [part for log, site in files for part in by_site(log, site, chosen(series, wanted, also, log.available))]
+    logs = [log for log, _ in found]
 
     keys, key = _keys(logs, [site for _, site in found])
-    time = pl.concat([log.time.dt.epoch("us") for log in logs]).to_numpy()
+    time = pl.concat([instants(log.time, log.name) for log in logs]).to_numpy()
     filled = [log.values if log.values.width else pl.DataFrame(height=len(log.time)) for log in logs]
-    values = pl.concat(filled, how="diagonal", rechunk=False).rename(headers, strict=False)
+    values = pl.concat(filled, how="diagonal", rechunk=False)
     if not len(time):
         raise RootzoneError(f"{label}: there are no rows of data. Export the log again.")
     if not ((key[1:] > key[:-1]) | ((key[1:] == key[:-1]) & (time[1:] >= time[:-1]))).all():
@@ -60,32 +68,44 @@ def read_series(sources: Sources, name: str, wanted: Collection[str]) -> Reading
 
     counts: dict[str, int] = {}
     units: dict[str, dict[str, str]] = {}
-    for log in logs:
+    for log, _ in files:
         counts |= {what: counts.get(what, 0) + count for what, count in log.counts.items()}
-        for header in headers.keys() & log.units.keys():
-            units.setdefault(headers[header], {})[log.units[header]] = log.name
+    for log in logs:
+        for column, unit in log.units.items():
+            units.setdefault(column, {})[unit] = log.name
     if (stray := _strays(key, time)).any():
         counts["rows with a stamp years from the rest"] = int(stray.sum())
         key, time, values = key[~stray], time[~stray], values.filter(~stray)
     if series.stamps == "start":
         time = _interval_ends(key, time, series, series.timezone or sources.study.timezone or "UTC", label)
-    depths = {headers[h]: depth for log in logs for h, depth in log.depths.items() if h in headers}
-    available = tuple(dict.fromkeys(series.rename.get(column, column) for log in logs for column in log.available))
+    depths = {column: depth for log in logs for column, depth in log.depths.items()}
+    available = tuple(dict.fromkeys(meaning(series, header).name for log in logs for header in log.available))
     return Readings(label, series, keys, key, time, values, available, units, depths, counts)
 
 
-def _read(sources: Sources, series: Series, source: Source, site: str | None, headers: Collection[str]) -> Log:
-    if series.keyed and site is None and series.site is None:  # one frame in place of a file per site
+def _read(sources: Sources, series: Series, source: Source, site: str | None, choose: Choice) -> Log:
+    if "{site}" in series.path and site is None:  # one frame in place of a file per site
         series = series.model_copy(update={"site": "site"})
     elif site is not None:
         series = series.model_copy(update={"site": None})
-    log = read_log(source, series.reading(sources.study.timezone), headers)
-    if getattr(log.time.dtype, "time_zone", None) is None:
-        raise RootzoneError(
-            f"{log.name}: its stamps carry no UTC offset. Say which clock they follow at the top of the study, "
-            'such as timezone = "Europe/Amsterdam", or "+01:00" for a logger that ignores summer time.'
-        )
-    return log
+    return read_log(source, series.reading(sources.study.timezone), choose)
+
+
+def without_excluded(log: Readings, breaks: Breaks) -> Readings:
+    """The log with its excluded readings blank, so that they are neither screened nor held against its units.
+
+    What is excluded at only some of the sites that share a log is masked on the grid instead.
+    """
+    values, dropped = log.values, 0
+    for period in breaks.periods:
+        if period.start < period.end and not (period.sites and log.settings.per):
+            rows = (log.time >= period.start) & (log.time <= period.end)
+            if period.sites:
+                rows &= np.isin(log.keys, period.sites)[log.key]
+            columns = [column for column in values if column.name in (period.variables or values.columns)]
+            dropped += sum(column.filter(rows).count() for column in columns)
+            values = values.with_columns(column.set(pl.Series(rows), np.nan) for column in columns)
+    return replace(log, values=values, counts={**log.counts, "readings that the study excludes": dropped})
 
 
 def _keys(logs: list[Log], from_paths: list[str | None]) -> tuple[tuple[str, ...], Ints]:

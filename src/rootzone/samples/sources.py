@@ -30,7 +30,7 @@ class Sources:
             if not Path(data).is_dir():
                 raise RootzoneError(f"{data}: there is no such folder. Give the folder that holds the data files.")
         elif isinstance(data, Mapping):
-            names = [*study.series, *study.observations, "sites", *study.variables]
+            names = [*study.series, *study.observations, "sites", "event_table", *study.variables]
             if unknown := data.keys() - set(names):
                 raise RootzoneError(f"{study.label} has no table '{min(unknown)}'. {suggest(min(unknown), names)}")
         elif data is not None:
@@ -82,7 +82,7 @@ def _within(pattern: str) -> list[str]:
 
 def _search(folder: Path, patterns: list[str], key: str) -> list[tuple[Any, str | None]]:
     for pattern in patterns:
-        if found := _matches(folder, PurePosixPath(pattern).as_posix()):
+        if found := matches(folder, PurePosixPath(pattern).as_posix()):
             return found
     raise RootzoneError(
         f"{folder / patterns[-1]}: no such file, for `{key}`. Put the file there, correct its `path`, "
@@ -90,7 +90,7 @@ def _search(folder: Path, patterns: list[str], key: str) -> list[tuple[Any, str 
     )
 
 
-def _matches(folder: Path, pattern: str) -> list[tuple[Any, str | None]]:
+def matches(folder: Path, pattern: str) -> list[tuple[Any, str | None]]:
     pieces = re.split(r"(\*|\{site\})", pattern)
     wild = "".join("*" if piece in {"*", "{site}"} else glob.escape(piece) for piece in pieces)
     exact = "".join({"*": "[^/]*?", "{site}": "([^/]+)"}.get(piece) or re.escape(piece) for piece in pieces)

@@ -10,7 +10,8 @@ from rootzone.read import Reading, read_table
 from rootzone.samples.arrays import Floats
 from rootzone.samples.layout import Column
 from rootzone.samples.sources import Sources
-from rootzone.study.data import Calibration, Variable, centimetres
+from rootzone.study.data import Calibration, Variable
+from rootzone.study.patterns import centimetres
 
 
 @dataclass(frozen=True)
@@ -77,5 +78,5 @@ def column_of(name: str, variable: Variable) -> Column:
 
 def rules_of(column: Column, variable: Variable) -> Quantity:
     """The column's quantity, with the study's own settings for screening and aggregating it."""
-    rules = replace(column.kind, aggregate=variable.aggregate or column.kind.aggregate)
+    rules = replace(column.kind, aggregate=variable.aggregate or ("sum" if variable.counter else column.kind.aggregate))
     return rules if variable.screen else replace(rules, spike=None, stuck_hours=None, false_zero=None)

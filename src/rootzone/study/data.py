@@ -1,23 +1,18 @@
 """The tables of a study that describe its data."""
 
-import re
 from dataclasses import replace
+from datetime import time
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from rootzone.agronomy.salinity import DRY_PERMITTIVITY
+from rootzone.agronomy.water import LEAST_RISE
 from rootzone.quantities import QUANTITIES, Aggregate, conversion
 from rootzone.read import Reading
+from rootzone.study.derived import DERIVATIONS
+from rootzone.study.patterns import centimetres, compiled
 from rootzone.study.section import Names, Section, Span, Zone, one_of
-
-_CENTIMETRES = {"mm": 0.1, "cm": 1.0, "m": 100.0, "in": 2.54, "inch": 2.54, "inches": 2.54, "ft": 30.48}
-
-
-def centimetres(depth: str) -> float:
-    found = re.fullmatch(r"\s*(-?\d+(?:[.,]\d+)?)\s*([a-z]+)\s*", depth.lower())
-    if not found or found[2] not in _CENTIMETRES:
-        raise ValueError(f"'{depth}' is not a depth. Write a number and a unit, like \"5 cm\".")
-    return abs(float(found[1].replace(",", "."))) * _CENTIMETRES[found[2]]
 
 
 class Source(Section):
@@ -29,6 +24,7 @@ class Source(Section):
     decimal: Literal[".", ","] | None = None
     header_row: Annotated[int, Field(ge=1)] | None = None
     encoding: str | None = None
+    separator: str | None = None
 
     def reading(self, timezone: str | None = None) -> Reading:
         given = self.model_dump(include=set(Reading.__dataclass_fields__), exclude_none=True)
@@ -51,18 +47,37 @@ class Series(Stamped):
     """The log's ids are values of this attribute of the sites, such as their room."""
     stamps: Literal["start", "end"] = "end"
     interval: Span | None = None
+    variable: str | None = None
+    value: str | None = None
+    """The two columns of a long table."""
+    headers: Names = ()
+    """Patterns of headers that carry a site or a depth."""
+    rows: Literal["readings", "events", "changes"] | None = None
+    duration: str | None = None
+    """The column that says how long each event lasted."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.site and "{site}" in self.path:
-            raise ValueError("both `site` and {site} in the path name the site. Keep one.")
+        for pattern in self.headers:
+            compiled(pattern)
+        if bool(self.site) + ("{site}" in self.path) + self.wide > 1:
+            raise ValueError("more than one of `site`, {site} in the path and `headers` name the site. Keep one.")
+        if self.duration and self.rows != "events":
+            raise ValueError('`duration` belongs to a log of events. Add rows = "events".')
+        if self.stamps == "start" and self.rows in {"events", "changes"}:
+            raise ValueError(f'`stamps` has no meaning with rows = "{self.rows}". Remove it.')
         if self.per and not self.keyed:
             raise ValueError("`per` needs `site`, or {site} in the path, to tell the log's ids.")
         return self
 
     @property
     def keyed(self) -> bool:
-        return bool(self.site) or "{site}" in self.path
+        return bool(self.site) or "{site}" in self.path or self.wide
+
+    @property
+    def wide(self) -> bool:
+        """Each site has columns of its own."""
+        return any("{site}" in pattern for pattern in self.headers)
 
 
 class Observations(Stamped):
@@ -102,6 +117,10 @@ class Variable(Section):
     screen: bool = True
     """Look for spikes, false zeros and a stuck probe."""
     calibration: Calibration | None = None
+    counter: bool = False
+    """The readings are a running total, which may be reset."""
+    derive: str | None = None
+    using: Names = ()
     mean_of: Names = ()
     """Replicate probes. Those not declared themselves take this variable's settings."""
 
@@ -109,6 +128,11 @@ class Variable(Section):
     @classmethod
     def _known(cls, name: Any) -> str | None:
         return None if name is None else one_of(name, QUANTITIES, "a quantity")
+
+    @field_validator("derive", mode="before")
+    @classmethod
+    def _derivable(cls, name: Any) -> str | None:
+        return None if name is None else one_of(name, DERIVATIONS, "a figure that can be derived")
 
     @field_validator("depth")
     @classmethod
@@ -121,6 +145,14 @@ class Variable(Section):
     def _consistent(self) -> Self:
         if self.quantity and self.unit is not None:
             conversion(self.unit, self.quantity)
+        if self.using and not self.derive:
+            raise ValueError('`using` needs `derive`, such as derive = "vpd".')
+        if self.derive and (self.mean_of or self.calibration or self.counter):
+            raise ValueError("a derived variable takes no `mean_of`, `calibration` or `counter`. Remove it.")
+        if self.derive and self.quantity not in {None, DERIVATIONS[self.derive].quantity}:
+            raise ValueError(f'derive = "{self.derive}" does not give {self.quantity}. Remove `quantity`.')
+        if self.counter and self.quantity and QUANTITIES[self.quantity].aggregate != "sum":
+            raise ValueError(f"a counter adds up amounts, such as irrigation or rain, and not {self.quantity}.")
         if self.range and self.range[0] >= self.range[1]:
             raise ValueError("`range` is [lowest, highest].")
         return self
@@ -128,4 +160,13 @@ class Variable(Section):
     @property
     def parts(self) -> tuple[str, ...]:
         """The variables that this one is computed from; none if it is read from a file."""
-        return self.mean_of
+        return self.mean_of or self.using
+
+
+class Growing(Section):
+    """Settings of the grower's figures."""
+
+    first_light: time = time(6)
+    """When the day of a dry-back turns, where no light is logged."""
+    least_rise: Annotated[float, Field(gt=0)] = LEAST_RISE
+    dry_permittivity: Annotated[float, Field(ge=0, le=20)] = DRY_PERMITTIVITY

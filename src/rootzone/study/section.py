@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
@@ -53,6 +53,10 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _midnight(moment: Any) -> Any:
+    return datetime.combine(moment, time()) if type(moment) is date else moment
+
+
 def one_of(value: Any, choices: Iterable[str], what: str) -> str:
     """The choice that `value` spells, in any letter case."""
     names = {choice.casefold(): choice for choice in choices}
@@ -64,6 +68,7 @@ def one_of(value: Any, choices: Iterable[str], what: str) -> str:
 Span = Annotated[str, AfterValidator(_span)]
 SpanOrSteps = Annotated[str, AfterValidator(_span_or_steps)]
 Zone = Annotated[str, AfterValidator(_zone)]
+Moment = Annotated[datetime, BeforeValidator(_midnight)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
 

@@ -5,9 +5,13 @@ from typing import Annotated, Self
 
 from pydantic import Field, PrivateAttr, model_validator
 
-from rootzone.study.data import Observations, Series, Sites, Variable
+from rootzone.quantities import QUANTITIES, conversion
+from rootzone.study.data import Growing, Observations, Series, Sites, Variable
+from rootzone.study.derived import DERIVATIONS
+from rootzone.study.patterns import compiled, match
+from rootzone.study.periods import Event, EventTable, Exclusion
 from rootzone.study.section import Section, Zone
-from rootzone.study.task import Analysis, ModelChoice, Split, Task
+from rootzone.study.task import NO_TASK, Analysis, ModelChoice, Split, Task
 
 
 class Study(Section):
@@ -20,7 +24,11 @@ class Study(Section):
     observations: dict[str, Observations] = Field(default_factory=dict)
     sites: Sites | None = None
     variables: dict[str, Variable] = Field(default_factory=dict)
-    task: Task
+    exclude: dict[str, Exclusion] = Field(default_factory=dict)
+    events: dict[str, Event] = Field(default_factory=dict)
+    event_table: EventTable | None = None
+    growing: Growing = Field(default_factory=Growing)
+    task: Task = NO_TASK
     model: ModelChoice = Field(default_factory=ModelChoice)
     split: Split = Field(default_factory=Split)
     analysis: Analysis = Field(default_factory=Analysis)
@@ -31,6 +39,11 @@ class Study(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        for name, variable in self.variables.items():
+            try:
+                self._complete(name, variable)
+            except ValueError as error:
+                raise ValueError(f"`variables.{name}`: {error}") from None
         if self.task.kind == "forecast" and not self.series:
             raise ValueError('a forecast needs a log. Add a table [series.log] with path = "log.csv".')
         attributes = [self.split.by, self.split.stratify, *(series.per for series in self.series.values())]
@@ -41,6 +54,34 @@ class Study(Section):
             raise ValueError(f"'{min(shared)}' is behind both a target and `known_ahead`, which would leak the answer.")
         self.needed(tuple(self.variables))
         return self
+
+    def _complete(self, name: str, variable: Variable) -> None:
+        """Give a derived variable its quantity, unit and ingredients."""
+        if "{depth}" in name:
+            compiled(name)
+        if not variable.derive:
+            return
+        derivation = DERIVATIONS[variable.derive]
+        others = variable.using or [other for other in self.declared if other != name]
+        using = derivation.ingredients({n: self.quantity(n) for n in others}, chosen=bool(variable.using))
+        if variable.derive == "drain_share" and len({QUANTITIES[str(self.quantity(n))].unit for n in using}) > 1:
+            raise ValueError("drain and supply must both be depths (mm) or both volumes (L). Correct their `quantity`.")
+        unit = variable.unit or QUANTITIES[derivation.quantity].unit
+        conversion(unit, derivation.quantity)
+        self.variables[name] = variable.model_copy(
+            update={"quantity": derivation.quantity, "unit": unit, "using": using}
+        )
+
+    @property
+    def declared(self) -> list[str]:
+        """The variables that are declared by their own name, and not by a pattern."""
+        return [name for name in self.variables if "{depth}" not in name]
+
+    def quantity(self, name: str) -> str | None:
+        variable = self.variable(name)
+        if variable.derive:
+            return DERIVATIONS[variable.derive].quantity
+        return variable.quantity or next((self.variable(part).quantity for part in variable.mean_of), None)
 
     @property
     def label(self) -> str:
@@ -54,6 +95,9 @@ class Study(Section):
     def variable(self, name: str) -> Variable:
         if name in self.variables:
             return self.variables[name]
+        for pattern, variable in self.variables.items():
+            if "{depth}" in pattern and (found := match(pattern, name)):
+                return variable.model_copy(update={"depth": found.depth})
         for variable in self.variables.values():
             if name in variable.mean_of:
                 return variable.model_copy(update={"mean_of": ()})

@@ -1,11 +1,11 @@
 """The tables of a study that say what to learn and how to judge it."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from rootzone.study.section import Names, Section, Span, SpanOrSteps, duration, one_of
+from rootzone.study.section import Moment, Names, Section, Span, SpanOrSteps, duration, one_of
 
 Kind = Literal["forecast", "estimate", "classify"]
 SHORTEST_STEP = timedelta(seconds=1)
@@ -80,6 +80,10 @@ class Task(Section):
         return tuple(dict.fromkeys((*own, *self.inputs, *self.known_ahead)))
 
 
+NO_TASK = Task.model_construct(kind="estimate", targets=())
+"""That of a study which only describes data."""
+
+
 class ModelChoice(Section):
     """A model's name. Any other key is an option, which the model checks."""
 
@@ -97,7 +101,7 @@ class Split(Section):
     valid: Share = 0.15
     """The share of what is not tested that serves to stop early, choose and calibrate."""
     buffer: SpanOrSteps | None = None
-    test_from: datetime | None = None
+    test_from: Moment | None = None
     folds: Annotated[int, Field(ge=2, le=50)] | None = None
     by: str | None = None
     """An attribute of the sites, by which they are held out together."""
@@ -106,11 +110,6 @@ class Split(Section):
     train_sites: Annotated[int, Field(ge=1)] | Names = ()
     """The sites to train on, or how many (those with the most samples). All others are tested."""
     refit: bool = True
-
-    @field_validator("test_from", mode="before")
-    @classmethod
-    def _midnight(cls, moment: Any) -> Any:
-        return datetime.combine(moment, time()) if type(moment) is date else moment
 
     @model_validator(mode="after")
     def _keys_suit_kind(self) -> Self:

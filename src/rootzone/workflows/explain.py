@@ -10,8 +10,8 @@ from rootzone.analysis.attribution import Attribution, attribute
 from rootzone.errors import RootzoneError
 from rootzone.report.analysis_charts import attribution_blocks
 from rootzone.report.page import Page, Section, write_page
-from rootzone.runs.folder import CHARTS, Record
-from rootzone.runs.writing import check_free, staged, write_csv
+from rootzone.runs.folder import Record
+from rootzone.runs.writing import CHARTS, check_free, staged, write_csv
 from rootzone.samples.clock import datetimes, spoken
 from rootzone.samples.dataset import read_dataset
 from rootzone.samples.layout import Layout

@@ -103,6 +103,8 @@ def fit(
 
 def _check_models(study: Study) -> None:
     try:
+        if not study.task.targets:
+            raise RootzoneError("there is no [task] to fit. Add one with its `kind` and `targets`.")
         if study.task.kind != "forecast":
             raise RootzoneError(f'this version fits forecasts only, not kind = "{study.task.kind}".')
         make_model(study.model.name, study.model.options, study.task.kind)

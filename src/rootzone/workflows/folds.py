@@ -1,15 +1,13 @@
 """A study's `[split]` as folds, and in words."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
 import numpy as np
 
 from rootzone.errors import RootzoneError
-from rootzone.read import zone
 from rootzone.samples import splits
 from rootzone.samples.arrays import Ints
-from rootzone.samples.clock import SECOND, micros, spoken
+from rootzone.samples.clock import micros, spoken
 from rootzone.samples.doubts import listed
 from rootzone.samples.samples import Samples
 from rootzone.samples.sites import SiteTable, natural
@@ -55,7 +53,7 @@ def _in_time(samples: Samples, split: Split, buffer: int) -> Plan:
     if split.kind == "rolling":
         folds = splits.rolling(samples, split.test, split.valid, buffer, split.folds or 3)
     else:
-        cut = _instant(split.test_from, clock.timezone) if split.test_from else None
+        cut = clock.moment(split.test_from) if split.test_from else None
         folds = splits.forward(samples, split.test, split.valid, buffer, cut)
     tested = samples.time[np.logical_or.reduce([fold.test for fold in folds])]
     if not len(tested):
@@ -70,10 +68,6 @@ def _in_time(samples: Samples, split: Split, buffer: int) -> Plan:
         f"{spoken(samples.layout.horizon * clock.step + buffer)} before each set keeps its answers out of "
         "the set before.",
     )
-
-
-def _instant(moment: datetime, timezone: str) -> int:
-    return round(moment.replace(tzinfo=moment.tzinfo or zone(timezone)).timestamp()) * SECOND
 
 
 def _by_site(samples: Samples, split: Split, sources: Sources, buffer: int) -> Plan:

@@ -10,8 +10,10 @@ from rootzone.errors import RootzoneError
 from rootzone.progress import track
 from rootzone.runs.folder import Record
 from rootzone.runs.writing import write_csv
+from rootzone.samples.breaks import Breaks
 from rootzone.samples.dataset import read_dataset
 from rootzone.samples.doubts import unit_doubts
+from rootzone.samples.samples import Samples
 from rootzone.samples.sources import Data, Sources
 from rootzone.workflows.notes import notes
 from rootzone.workflows.tables import long_table
@@ -28,6 +30,18 @@ _COLUMNS: dict[str, Any] = {
 }
 
 
+def _short_of_breaks(answers: pl.DataFrame, samples: Samples, breaks: Breaks) -> pl.DataFrame:
+    """The last reading says nothing of the time after a probe was moved or a tank flushed."""
+    each = zip(samples.site_names, samples.time, samples.lead_times(), strict=True)
+    crossed = pl.Series(np.repeat([breaks.between(*one) for one in each], samples.layout.outputs))
+    return answers.with_columns(
+        pl.when(~crossed).then(pl.col("value", "low", "high")),
+        note=pl.when(crossed)
+        .then(pl.lit("an event or exclusion lies after the last usable reading"))
+        .otherwise("note"),
+    )
+
+
 def predict(record: Record, data: Data, out: Path | None) -> pl.DataFrame:
     sources = Sources(record.study, data, beside_study=False)
     dataset = read_dataset(sources)
@@ -39,7 +53,8 @@ def predict(record: Record, data: Data, out: Path | None) -> pl.DataFrame:
         batch = chunk.batch()
         remarks = np.arange(len(chunk) * layout.outputs).reshape(len(chunk), 1, -1).repeat(layout.leads, axis=1)
         note = pl.Series(notes(batch, chunk.site_names.to_list(), doubts), dtype=pl.String).gather(remarks.ravel())
-        parts.append(long_table(chunk, record.predictor.answer(batch)).with_columns(note=note).drop("origin", "lead"))
+        answers = long_table(chunk, record.predictor.answer(batch)).with_columns(note=note).drop("origin", "lead")
+        parts.append(_short_of_breaks(answers, chunk, dataset.breaks))
     answered = set(samples.site_names)
     silent = [
         (site, target.name, "no reading of any target to forecast from")

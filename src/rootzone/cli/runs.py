@@ -1,4 +1,4 @@
-"""One function per command. The work is imported when a command runs, so that help is instant."""
+"""The commands that make and use a run."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -6,35 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import rootzone
+from rootzone.cli.arguments import DataFolder, Overwrite, RunFolder, StudyFile
 
 if TYPE_CHECKING:
     from rootzone.workflows.run import Run
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")]
-RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `fit` wrote.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result in the output folder.")]
-
-
-def _version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"rootzone {version('rootzone')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """Forecast root-zone moisture and EC from your sensors, and know how far to trust the answer."""
-
-
-@app.command()
 def demo(
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to write.")] = Path("rootzone-demo"),
     overwrite: Overwrite = False,
@@ -46,18 +23,16 @@ def demo(
     print(f"Forecast: {out / 'forecast.csv'}\nStudy to start from: {out / 'study.toml'}")
 
 
-@app.command()
 def fit(
     study: StudyFile,
     out: Annotated[Path, typer.Option(metavar="RUN", help="The run folder to write.")],
-    data: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Find the study's files here.")] = None,
+    data: DataFolder = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Score a study on held-out data, fit its model, write a report."""
     _summarise(rootzone.fit(study, out, data=data, overwrite=overwrite), out)
 
 
-@app.command()
 def predict(
     run: RunFolder,
     data: Annotated[Path, typer.Option(metavar="FOLDER", help="New files, laid out like the study's.")],
@@ -70,7 +45,6 @@ def predict(
     typer.echo(f"{out}: {len(table):,} rows for {table['site'].n_unique():,} site(s){remarks}", err=True)
 
 
-@app.command()
 def explain(
     run: RunFolder,
     data: Annotated[

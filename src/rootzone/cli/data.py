@@ -1,0 +1,37 @@
+"""The commands that come before any model."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import rootzone
+from rootzone.cli.arguments import DataFolder, StudyFile
+
+
+def init(
+    folder: Annotated[Path | None, typer.Argument(metavar="FOLDER", help="Your logger exports and sheets.")] = None,
+    recipe: Annotated[str | None, typer.Option(metavar="NAME", help="Start from a paper's protocol.")] = None,
+    timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="Such as Europe/Amsterdam or +01:00.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="FOLDER/study.toml by default.")] = None,
+) -> None:
+    """Write a commented study for the files in a folder."""
+    draft = rootzone.init(folder, out, recipe=recipe, timezone=timezone)
+    print(f"Wrote {draft.path}, with {len(draft.questions)} open question(s):")
+    print(*(f"  {line}" for line in draft.questions[:20]), *["  ..."] * (len(draft.questions) > 20), sep="\n")
+    print(f"Settle them there, then run: rootzone check {draft.path}")
+
+
+def check(
+    study: StudyFile,
+    data: DataFolder = None,
+    out: Annotated[Path | None, typer.Option(metavar="FOLDER", help="STUDY-check, here, by default.")] = None,
+) -> None:
+    """Show what a study's data holds, what is wrong with it, and its daily figures."""
+    found = rootzone.check(study, data=data)
+    print(
+        found.verdict, *(f"  ! {w}" for w in found.warnings), *(f"  {d}" for d in found.details), sep="\n", flush=True
+    )
+    print(f"Page: {found.save(out or f'{study.stem}-check')}")
+    if not found.ok:
+        raise typer.Exit(1)

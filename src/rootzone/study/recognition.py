@@ -1,0 +1,120 @@
+"""Guessing what a column is, from its header and unit. `init` marks each guess for the user to confirm."""
+
+import re
+from dataclasses import dataclass
+
+from rootzone.errors import RootzoneError
+from rootzone.quantities import QUANTITIES, conversion
+
+_SOIL = r"soil|slab|substrate|root|mat|boden|bodem"
+_TEMPERATURE = r"t|ts|temp\w*|tmp"
+# Settings, statistics and the loggers' own health are not measurements of the crop.
+_NOT_MEASURED = (
+    r"calc|set ?point|sp|target|min|max|hi|low|std|flag|batt\w*|logger|panel|ptemp|cpu|index|chill|used|needed|rate"
+)
+# The first whose patterns all occur among the header's words wins.
+_HEADERS: tuple[tuple[str, ...], ...] = (
+    *((ion, rf"{ion.lower()}(?! \d)") for ion in ("NH4", "K", "Na", "Ca", "Mg", "NO3", "Cl", "SO4", "HCO3")),
+    ("PO4", r"po4|h2po4|phosphate"),
+    ("ph", "ph"),
+    ("bulk_ec", r"bulk", r"ec|conductivity"),
+    ("extract_ec", r"extract|ece"),
+    ("pore_ec", r"ec|conductivity", r"pore|slab|substrate|mat"),
+    ("solution_ec", r"ec|conductivity", r"feed|drain|irr\w*|drip|supply|tank|solution"),
+    ("pore_ec", r"ec|conductivity"),
+    ("permittivity", r"ka|permittivity|dielectric"),
+    ("water_potential", r"matric|potential|tension|swp"),
+    ("substrate_temperature", _TEMPERATURE, rf"{_SOIL}|\d+ ?cm"),
+    ("substrate_temperature", r"tsoil|tslab"),
+    ("water_content", r"vwc|swc|wc|sm|theta|water content|moisture|vocht"),
+    ("leaf_temperature", _TEMPERATURE, r"leaf|canopy|plant"),
+    ("dew_point", r"dew\w*"),
+    ("vpd", r"vpd|vapou?r pressure deficit"),
+    ("relative_humidity", r"rh\w*|rv|humidity|hum(?<!abs hum)"),
+    ("air_temperature", r"tair|tout|ta|temp\w*|air t|t air|air tc"),
+    ("air_pressure", r"pressure|bar|baro\w*"),
+    ("co2", r"co2\w*"),
+    ("radiation_sum", r"rad\w* sum"),
+    ("light_integral", r"par sum|dli"),
+    ("net_radiation", r"net rad\w*|rn"),
+    ("par", r"par|parout|ppfd"),
+    ("solar_radiation", r"rad|radiation|solar\w*|sun|iglob|sw in|irradiance|slr"),
+    ("wind_direction", r"wind ?dir\w*|wd"),
+    ("wind_gust", r"gusts?"),
+    ("wind_speed", r"wind ?sp\w*|ws"),
+    ("rain", r"rain\w*|precip\w*"),
+    ("drain", r"drain"),
+    ("irrigation", r"irr|irrigation|supply"),
+)
+# Where no file states the unit: the first whose limit the high readings stay under.
+_UNITS: dict[str, tuple[tuple[float, str], ...]] = {
+    "%": ((1.05, "fraction"), (110, "%")),
+    "dS/m": ((40, "dS/m"), (40_000, "µS/cm")),
+    "degC": ((55, "degC"), (140, "degF")),
+    "air_pressure": ((35, "inHg"), (115, "kPa"), (1150, "hPa")),
+    "vpd": ((9, "kPa"), (120, "hPa")),
+    "ion": ((60, "mmol/L"),),
+}
+
+
+@dataclass(frozen=True)
+class Guess:
+    quantity: str
+    unit: str | None
+    """None where the file states it."""
+    question: str | None = None
+    counter: bool = False
+    of: str | None = None
+
+
+def words(header: str) -> str:
+    """'BulkEC_5cm' as 'bulk ec 5cm'. Formulas such as NO3 and pH stay whole."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[a-z]{3})(?=\d)", " ", header)
+    return re.sub(r"[\W_]+", " ", spaced).strip().lower()
+
+
+def quantity_of(header: str) -> str | None:
+    text = words(header)
+
+    def has(pattern: str) -> bool:
+        return bool(re.search(rf"\b(?:{pattern})\d?\b", text))
+
+    if has(_NOT_MEASURED):
+        return None
+    return next((quantity for quantity, *patterns in _HEADERS if all(map(has, patterns))), None)
+
+
+def guess(header: str, unit: str | None, stated: str | None, high: float, *, flag: bool, rising: bool) -> Guess | None:
+    """`stated` is the quantity that the file's format defines, and `high` a high quantile of the readings.
+
+    `flag` says that they are nearly all 0 or 1, and `rising` that they climb and drop like a counter.
+    """
+    if not (quantity := stated or quantity_of(header)):
+        return None
+    kind, text = QUANTITIES[quantity], words(header)
+    side = "drain" if "drain" in text else "feed" if re.search(r"\b(irr\w*|feed|drip|supply)\b", text) else None
+    of = side if quantity in {"solution_ec", "ph"} or kind.unit == "mmol/L" else None
+    counter = kind.aggregate == "sum" and rising
+    if kind.aggregate == "sum" and flag:
+        return Guess("state", None, "it holds only 0 and 1, so it is taken for a flag and not an amount")
+    if unit is not None:
+        return _stated(quantity, unit, counter, of)
+    if kind.unit == "1":
+        return Guess(quantity, None, of=of)
+    choices = _UNITS.get(quantity) or _UNITS.get("ion" if kind.unit == "mmol/L" else kind.unit) or ()
+    found = next((name for limit, name in choices if high <= limit), None if choices else kind.unit)
+    if found is None:
+        return Guess(quantity, kind.unit, f"it reaches {high:.4g}: correct the unit, or add a `calibration`", of=of)
+    doubt = "is it pore, bulk or solution EC, and is the unit right?" if text == "ec" else "is the unit right?"
+    return Guess(quantity, found, f"{doubt} Readings reach {high:.4g}", counter, of)
+
+
+def _stated(quantity: str, unit: str, counter: bool, of: str | None) -> Guess | None:
+    """The header's quantity or its twin in litres or minutes, whichever the unit fits."""
+    for candidate in (quantity, f"{quantity}_volume", f"{quantity}_time"):
+        try:
+            conversion(unit, candidate)
+        except (RootzoneError, KeyError):
+            continue
+        return Guess(candidate, None, counter=counter, of=of)
+    return None

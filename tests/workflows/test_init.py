@@ -1,0 +1,94 @@
+import numpy as np
+import polars as pl
+import pytest
+from support import bucket, bucket_log, log
+
+import rootzone
+from rootzone.study import load_study, recipes
+from rootzone.study.recognition import quantity_of
+
+
+def drafted(folder, **keys):
+    return load_study(rootzone.init(folder, timezone="UTC", **keys).path)
+
+
+@pytest.mark.parametrize(
+    ("header", "quantity"),
+    [
+        ("BulkEC_5cm_Avg", "bulk_ec"),
+        ("T_5cm", "substrate_temperature"),
+        ("EC_slab1", "pore_ec"),
+        ("drain_EC", "solution_ec"),
+        ("irr_NO3", "NO3"),
+        ("drain_PH", "ph"),
+        ("Soil Moisture", "water_content"),
+        ("meas RH", "relative_humidity"),
+        ("AirTemp", "air_temperature"),
+        ("calc heat t", None),
+        ("AbsHumOut", None),
+        ("Logger Temperature", None),
+        ("RECORD", None),
+    ],
+)
+def test_headers(header, quantity):
+    assert quantity_of(header) == quantity
+
+
+def test_a_folder_of_exports_gives_a_study_that_checks_and_fits(tmp_path):
+    for i, site in enumerate(["north", "south"]):
+        (tmp_path / site).mkdir()
+        log(VWC=bucket(600, i)["wc"] / 100).write_csv(tmp_path / site / "probe.csv")
+    weather = log(Rain=bucket(600, 0)["rain"], **{"Air temp": bucket(600, 0)["air"] * 1.8 + 32})
+    weather[:400].write_csv(tmp_path / "weather 2024-05-17.csv")
+    weather[350:].write_csv(tmp_path / "weather 2024-05-26.csv")
+    (tmp_path / "notes.txt").write_text("Probes went in on Monday.\n")
+    study = drafted(tmp_path)
+    assert {series.path for series in study.series.values()} == {"{site}/probe.csv", "weather *.csv"}
+    assert {n: v.unit for n, v in study.variables.items()} == {"VWC": "fraction", "Rain": "mm", "Air temp": "degF"}
+    assert "not read: notes.txt" in (tmp_path / "study.toml").read_text(encoding="utf-8")
+    assert rootzone.check(study).ok
+    assert rootzone.fit(study.model_copy(update={"model": study.model.model_copy(update={"name": "ridge"})})).verdict
+
+
+def test_the_zone_is_asked_for_and_never_guessed(tmp_path):
+    bucket_log().write_csv(tmp_path / "log.csv")
+    draft = rootzone.init(tmp_path)
+    assert "timezone" in draft.questions[0]
+    assert load_study(draft.path).series["log"].site == "site"
+    with pytest.raises(rootzone.RootzoneError, match="timezone"):
+        rootzone.check(draft.path)
+    with pytest.raises(rootzone.RootzoneError, match="exists already"):
+        rootzone.init(tmp_path)
+
+
+def test_flags_counters_raw_counts_and_sites_in_headers(tmp_path):
+    steps, wc = np.arange(200), bucket(200, 0)["wc"]
+    columns = {"Rain": steps % 4 == 0, "cum_irr": steps % 24, "moisture": wc * 70, "A_SM_10": wc, "B_SM_10": wc + 1}
+    log(**columns).write_csv(tmp_path / "log.csv")
+    study = drafted(tmp_path)
+    assert study.variables["Rain"].quantity == "state"
+    assert study.variables["cum_irr"].counter
+    assert (study.series["log"].headers, study.task.targets) == (("{site}_SM_{depth}",), ("SM_10",))
+    assert "add a `calibration`" in (tmp_path / "study.toml").read_text(encoding="utf-8")
+
+
+def test_headers_stay_text_and_a_name_in_two_logs_is_kept_apart(tmp_path):
+    odd = 'wc "a"\n[task] = \\'
+    log(**{odd: np.linspace(20, 30, 99), "temp": np.linspace(5, 9, 99), "x\n[y]": np.ones(99)}).write_parquet(
+        tmp_path / "a.parquet"
+    )
+    log(temp=np.linspace(20, 25, 50)).write_csv(tmp_path / "b.csv")
+    found = rootzone.check(drafted(tmp_path))
+    assert found.coverage.filter(pl.col("variable").str.contains("temp"))["variable"].to_list() == ["temp", "b_temp"]
+    assert len(found.coverage) == 3
+
+
+@pytest.mark.parametrize("recipe", recipes())
+def test_a_recipe_alone_gives_a_valid_template(tmp_path, recipe):
+    assert load_study(rootzone.init(out=tmp_path / "s.toml", recipe=recipe).path).recipe == recipe
+
+
+def test_a_recipe_keeps_its_protocol_on_a_folder(tmp_path):
+    bucket_log().write_csv(tmp_path / "log.csv")
+    study = drafted(tmp_path, recipe="soil-profile")
+    assert (study.model.name, study.task.history, study.task.step) == ("cnn_lstm", "7 steps", "1h")
