@@ -48,6 +48,26 @@ class Cells(Protocol):
         """The wanted columns of a table `width` columns wide, from row `start` (counted from 0) to the end."""
 
 
+def as_text(cells: pl.Series) -> pl.Series:
+    """Cells as clean text, null where blank."""
+    if cells.dtype.is_float():
+        # A spreadsheet stores the id 7 as 7.0.
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Duration, pl.Binary):
+        return pl.Series(cells.name, [None if cell is None else str(cell) for cell in cells.to_list()], pl.String)
+    text = cells.cast(pl.String).str.strip_chars(" \t\r\n\0\u00a0\u3000").str.replace(r'^"(.*)"$', "${1}")
+    return text.str.normalize("NFC").replace("", None)
+
+
+def as_labels(cells: pl.Series) -> pl.Series:
+    """`as_text` for a column with few distinct cells, as Categorical."""
+    # Cleaning the few distinct ids is much cheaper than cleaning every row.
+    distinct = cells.unique().drop_nulls()
+    if cells.dtype in (pl.String, pl.Categorical) and as_text(distinct).equals(distinct.cast(pl.String)):
+        return cells.cast(pl.Categorical)
+    return as_text(cells).cast(pl.Categorical)
+
+
 def limit_bytes(path: Path, most: int, kind: str, cure: str) -> None:
     """Refuse a file that is too large, before any of it is read."""
     if (size := path.stat().st_size) > most:

@@ -29,16 +29,25 @@ _STAMP_OR_WORD = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4} +\d{1,2}:\S+(?: [AP]M\b)?|" +
 
 
 @dataclass(frozen=True)
-class _Text:
+class Text:
+    """A text file."""
+
     name: str
     content: Path | bytes
     """UTF-8 with LF or CRLF line ends: the file itself where it is that already."""
+    lines: list[str]
+    """The first lines, as written."""
     head: Rows
     names = None
 
+    def lined_up(self, word: str, fewest: int | None = None) -> "Aligned":
+        """The text cut into cells that match `word`, for a format that knows better than the sniffer."""
+        head = [[_bare(cell) for cell in re.findall(word, line)] for line in self.lines]
+        return Aligned(self.name, self.content, self.lines, head, word, fewest)
+
 
 @dataclass(frozen=True)
-class Delimited(_Text):
+class Delimited(Text):
     """Cells between separators."""
 
     separator: str
@@ -72,6 +81,16 @@ class Delimited(_Text):
         if self.separator == ",":
             self._refuse_split_numbers(start, width)
         return [frame[str(index)] for index in wanted]
+
+    def widest(self) -> int:
+        """At least the number of cells in the longest row."""
+        separators = pl.col("line").str.count_matches(self.separator, literal=True).max()
+        try:
+            return (
+                int(pl.scan_lines(self.content, glob=False).select(separators).collect(engine="streaming").item()) + 1
+            )
+        except pl.exceptions.PolarsError as error:
+            raise _malformed(self.name, error) from error
 
     def _refuse_split_numbers(self, start: int, width: int) -> None:
         """A decimal comma shifts its row. If the last cell is empty, only the count of commas shows that."""
@@ -140,10 +159,12 @@ class Delimited(_Text):
 
 
 @dataclass(frozen=True)
-class Aligned(_Text):
+class Aligned(Text):
     """Cells between runs of spaces."""
 
     word: str
+    fewest: int | None
+    """How many cells a row needs, where the format lets the later ones be absent."""
     point_is_usual = True
 
     def fetch(self, start: int, width: int, wanted: Mapping[int, Hint]) -> list[pl.Series]:
@@ -158,7 +179,7 @@ class Aligned(_Text):
             truncate_ragged_lines=True,
         )
         words, line = pl.col("words"), pl.col("line").str.strip_chars()
-        even = words.list.len() == width
+        even = words.list.len() == width if self.fewest is None else words.list.len() >= self.fewest
         # Of a note only the first word is kept, so that none of it can pass for a reading.
         cells = [pl.when(even | (n == 0)).then(words.list.get(n, null_on_oob=True)).alias(str(n)) for n in wanted]
         try:
@@ -204,12 +225,11 @@ def open_text(path: Path, reading: Reading) -> Delimited | Aligned:
         raise RootzoneError(
             f"{path}, row {len(head) + 1}: this is not a row of a table ({error}). Save the file as CSV or xlsx."
         ) from error
-    return Delimited(name, content, head, separator, quote, lines_before, reading.decimal)
+    return Delimited(name, content, lines[:HEAD_ROWS], head, separator, quote, lines_before, reading.decimal)
 
 
 def _aligned(name: str, content: Path | bytes, lines: list[str]) -> Aligned:
-    def split(word: str) -> Rows:
-        return [[_bare(cell) for cell in re.findall(word, line)] for line in lines]
+    text = Text(name, content, lines, [])
 
     def has_header(rows: Rows) -> bool:
         widths = [len(row) for row in rows if row and any(cell[:1].isdigit() for cell in row)]
@@ -217,11 +237,11 @@ def _aligned(name: str, content: Path | bytes, lines: list[str]) -> Aligned:
         return any(len(row) == usual and not any(cell[:1].isdigit() for cell in row) for row in rows)
 
     # "2025-03-01 12:00" is one cell under the heading "time", and two under "date time".
-    words = split(_WORD)
+    words = text.lined_up(_WORD).head
     word = _WORD if has_header(words) else _STAMP_OR_WORD
     if len(next(filter(None, words), [])) == 1 and all(sum(cell[:1].isdigit() for cell in row) < 2 for row in words):
         word = _LINE  # one column of names, such as "North bay"
-    return Aligned(name, content, split(word), word)
+    return text.lined_up(word)
 
 
 def _bare(cell: str) -> str:

@@ -1,7 +1,9 @@
-"""Sources whose columns already have names and types: Parquet files, Polars frames and pandas frames."""
+"""Sources whose columns already have names: Parquet files, frames, and the tables of one file put together."""
 
+from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +34,35 @@ class Typed:
             return self.frame.select(pl.nth(list(wanted))).collect().get_columns()
         except pl.exceptions.PolarsError as error:
             raise _damaged(self.name, error) from error
+
+
+@dataclass(frozen=True)
+class Part:
+    """One of several tables in a file."""
+
+    name: str
+    start: int
+    """Its first row of data in that file or sheet, counted from 0."""
+    frame: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Stacked(Typed):
+    """Tables one below the other, their columns matched by name."""
+
+    parts: list[Part]
+
+    def origin(self, row: int) -> tuple[str, int]:
+        """The file or sheet that a row came from, and its row there."""
+        firsts = [0, *accumulate(part.frame.height for part in self.parts[:-1])]
+        index = bisect_right(firsts, row) - 1
+        return self.parts[index].name, self.parts[index].start + row - firsts[index]
+
+
+def stack(name: str, parts: list[Part]) -> Stacked:
+    """The cells of all these tables."""
+    frame = pl.concat([part.frame for part in parts], how="diagonal_relaxed")
+    return Stacked(name, frame.lazy(), frame.height, frame.columns, _head(frame.lazy()), parts)
 
 
 def open_parquet(path: Path) -> Typed:
@@ -75,11 +106,12 @@ def _from_pandas(column: Any) -> pl.Series:
 
 
 def _typed(name: str, frame: pl.LazyFrame, names: list[str]) -> Typed:
-    def spell(cell: object) -> str:
-        return "" if cell is None else str(cell).strip()
+    return Typed(name, frame, frame.select(pl.len()).collect().item(), names, _head(frame))
 
-    head = [[spell(cell) for cell in row] for row in frame.head(HEAD_ROWS).collect().rows()]
-    return Typed(name, frame, frame.select(pl.len()).collect().item(), names, head)
+
+def _head(frame: pl.LazyFrame) -> Rows:
+    rows = frame.head(HEAD_ROWS).collect().rows()
+    return [["" if cell is None else str(cell).strip() for cell in row] for row in rows]
 
 
 def _damaged(name: str, error: Exception) -> RootzoneError:

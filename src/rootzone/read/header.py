@@ -1,52 +1,76 @@
 """Finding the table among titles, export details, group names and units."""
 
 import re
-import unicodedata
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from statistics import median
 
 from rootzone.errors import RootzoneError
 from rootzone.read import units
 from rootzone.read.cells import Cells, Rows
+from rootzone.read.columns import Column, tidy
+from rootzone.read.headings import described, names_a_time, with_unit
 from rootzone.read.numbers import MISSING
-from rootzone.read.reading import Reading
+from rootzone.read.reading import DecimalMark, Reading
 from rootzone.read.stamps import looks_like_date
 
 _VALUE = re.compile(r"[-+−<>(]?\s*[.,]?\d[\d\s.,:'’]*(?:[eE][-+]?\d+|[aApP][mM]?|[-)%])?")
-_TIME_NAME = re.compile(
-    r"(?<![a-z])(?:date|time|datetime|timestamp|stamp|day|epoch|datum|tijd|tijdstip|zeit|uhrzeit|zeitstempel"
-    r"|fecha|hora|heure)s?(?![a-z])|时间|日期|日時|日付|時刻|시간|날짜|일시|дата|время"
-)
 # Judging a table's layout needs only so much of it.
-_ROWS, _COLUMNS = 120, 60
+_ROWS, _COLUMNS, _TOP_ROWS = 120, 60, 50
+
+
+@dataclass(frozen=True)
+class Long:
+    """The columns of a table with a row per reading."""
+
+    variable: str
+    value: str
+    unit: str | None = None
+    tags: tuple[str, ...] = ()
+    """Columns that tell apart the series of one variable."""
 
 
 @dataclass(frozen=True)
 class Header:
-    """What the top of a file says about the table below it."""
+    """What the top of a file, or its format, says about the table below it."""
 
-    names: list[str]
+    columns: list[Column]
     start: int
     """The first row of data, counted from 0."""
-    units: dict[str, str] = field(default_factory=dict)
-    depths: dict[str, str] = field(default_factory=dict)
+    time: tuple[str, ...] = ()
     timezone: str | None = None
+    station: str | None = None
+    decimal: DecimalMark | None = None
+    long: Long | None = None
+    holds: bool = False
+    cells: Cells | None = None
+    """The cells, if the format has cut or joined them anew."""
+
+    def changed(self, name: str, change: Callable[[Column], Column]) -> "Header":
+        """The header with one column described otherwise."""
+        return replace(self, columns=[change(own) if own.name == name else own for own in self.columns])
+
+    def named(self, name: str) -> str:
+        """The file's own spelling of a lower-case name."""
+        return next((column.name for column in self.columns if column.name.casefold() == name), name)
 
 
-def tidy(name: str) -> str:
-    """A column name without stray spaces and line breaks, its accents in one form."""
-    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
+def top_rows(cells: Cells) -> list[tuple[int, list[str]]]:
+    """The rows in which a format shows itself, with their numbers. Users put titles and empty rows among them."""
+    rows = cells.head[:_TOP_ROWS] if cells.names is None else []
+    return [(number, row) for number, row in enumerate(rows) if not _is_spacer(row)]
 
 
-def names_a_time(name: str) -> bool:
-    """Whether a column's name says that it holds dates or times."""
-    return bool(_TIME_NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+def has_names(cells: Cells, names: Collection[str]) -> bool:
+    """Whether a row on top has all these lower-case names."""
+    rows = [cells.names] if cells.names is not None else [row for _, row in top_rows(cells)]
+    return any({cell.casefold() for cell in row[:_COLUMNS]} >= set(names) for row in rows)
 
 
 def plain_header(cells: Cells, reading: Reading) -> Header:
     """The header of a table that has one row of names, and perhaps one of units."""
     if cells.names is not None:
-        return Header([tidy(name) for name in cells.names], 0)
+        return Header(described(cells.names), 0)
     head = cells.head
     rows = {number: row[:_COLUMNS] for number, row in enumerate(head) if not _is_spacer(row)}
     # The later rows are data whatever stands on top, and show what data looks like here.
@@ -68,12 +92,17 @@ def plain_header(cells: Cells, reading: Reading) -> Header:
         )
     names = [tidy(name) for name in head[row]]
     names[0] = names[0].removeprefix("# ")
-    stated: dict[str, str] = {}
-    start = row + 1
-    while start < len(head) and (_is_spacer(head[start]) or (not stated and _is_units(head[start], valued))):
-        stated |= {name: unit for name, cell in zip(names, head[start], strict=False) if (unit := units.spell(cell))}
+    columns, start, has_units = described(names), row + 1, False
+    while start < len(head) and (_is_spacer(head[start]) or (not has_units and _is_units(head[start], valued))):
+        if not _is_spacer(head[start]):
+            columns, has_units = with_units(columns, head[start]), True
         start += 1
-    return Header(names, start, stated)
+    return Header(columns, start)
+
+
+def with_units(columns: list[Column], row: list[str]) -> list[Column]:
+    """The columns with the units of a row that holds those."""
+    return [with_unit(column, row[index]) if index < len(row) else column for index, column in enumerate(columns)]
 
 
 def _find(rows: dict[int, list[str]], valued: list[int], usual: float) -> int:

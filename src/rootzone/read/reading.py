@@ -10,7 +10,7 @@ RepeatedHour = Literal["first", "second", "drop"]
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read a file. Each field is a key of the study file, and is needed only where the file leaves it open."""
+    """How to read a file. Each field is a study key and an option of `read`, needed where the file leaves it open."""
 
     format: str | None = None
     """A key of `FORMATS`; by default recognised from the content."""

@@ -1,7 +1,8 @@
 """A column of times, or a date column and a time column, to stamps."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import polars as pl
@@ -15,14 +16,15 @@ from rootzone.read.serials import from_numbers, microseconds, without_serial_err
 _MINUTE = 60_000_000
 _MAX_DATES = 100_000  # 270 years of days
 # Only abbreviations with one meaning: not CST, IST or BST.
-_ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9}
-_ZONES |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9}
+ZONES |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8}
+ZONES |= {"SAST": 2, "EAT": 3, "MSK": 3, "WIB": 7, "SGT": 8, "HKT": 8, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 _AFTERNOON = ["P", "下午", "午後", "오후"]
 _STAMP = (
     r"(?i)^(?:(?P<before>.*?)(?:T|[\s_,-]+))??(?:(?P<half_before>[上下]午|午[前後]|오[전후])\s*)?"
     r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?"
     r"(?:\s*(?P<half>[AP])\.?\s?(?:M\.?)?)?"
-    rf"(?:\s*(?P<zone>{'|'.join(_ZONES)}))?(?:\s*(?P<sign>[-+])(?P<hours>[01]?[0-9])(?::?(?P<minutes>[0-5][0-9]))?)?"
+    rf"(?:\s*(?P<zone>{'|'.join(ZONES)}))?(?:\s*(?P<sign>[-+])(?P<hours>[01]?[0-9])(?::?(?P<minutes>[0-5][0-9]))?)?"
     r"(?:\s*\[[\w/]+\]|[\s,]+(?P<after>.*))?$"
 )
 # Times of day written without colons: 20250301T1230, 1.3.2025 12.30, 12h30, 1 March 2025 3 PM.
@@ -46,6 +48,8 @@ class Stamps:
     """Naive: UTC where `absolute`, otherwise as written."""
     absolute: pl.Series | bool
     """Which stamps carry their own offset."""
+    offset: Callable[[], pl.Series] | None = None
+    """Works out those offsets, in microseconds."""
 
 
 def looks_like_date(text: str) -> bool:
@@ -90,7 +94,7 @@ def parse_stamps(columns: list[pl.Series], place: Place, order: DateOrder | None
     # Polars takes the 25 of 25-03-02 for a year of the first century.
     if (ancient := clock < datetime(1000, 1, 1)).any():
         clock = clock.set(ancient.fill_null(False), None)
-    return Stamps(without_serial_error(clock), stamps.absolute)
+    return replace(stamps, clock=without_serial_error(clock))
 
 
 def _with_colons(text: str) -> str:
@@ -128,7 +132,10 @@ def _typed(cells: pl.Series) -> pl.Series:
 
 def _from_datetimes(cells: pl.Series) -> Stamps:
     zoned = getattr(cells.dtype, "time_zone", None) is not None
-    return Stamps(cells.dt.cast_time_unit("us").to_physical().cast(pl.Datetime("us")), zoned)
+    clock = cells.dt.cast_time_unit("us").to_physical().cast(pl.Datetime("us"))
+    if not zoned:
+        return Stamps(clock, False)
+    return Stamps(clock, True, lambda: (cells.dt.base_utc_offset() + cells.dt.dst_offset()).dt.total_microseconds())
 
 
 def _joined(parts: list[pl.Series]) -> pl.Series:
@@ -180,9 +187,15 @@ def _from_iso(cells: pl.Series) -> Stamps | None:
         return None
     stamps = cells.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
     others = cells.filter(stamps.is_null()).drop_nulls().unique()
-    return (
-        None if others.len() > 100 or any(map(looks_like_date, others.str.strip_chars())) else _from_datetimes(stamps)
-    )
+    if others.len() > 100 or any(map(looks_like_date, others.str.strip_chars())):
+        return None
+    found = _from_datetimes(stamps)
+    return replace(found, offset=lambda: _iso_offsets(cells)) if found.absolute else found
+
+
+def _iso_offsets(cells: pl.Series) -> pl.Series:
+    sign, hours, minutes = cells.str.tail(6).str.extract_groups(r"([-+])(\d\d):?(\d\d)?$").struct.unnest()
+    return (60 * hours.cast(pl.Int64) + minutes.cast(pl.Int64).fill_null(0)) * (sign + "1").cast(pl.Int64) * _MINUTE
 
 
 def _from_text(cells: pl.Series, place: Place, order: DateOrder | None) -> Stamps:
@@ -204,9 +217,9 @@ def _from_text(cells: pl.Series, place: Place, order: DateOrder | None) -> Stamp
             f"{place(row)}: '{cells[row]}' can be read in more than one way, and the other rows do not tell which. "
             f"Set {choices}."
         )
-    absolute = parts["offset"].is_not_null()
-    clock = (regular[0].to_physical() - parts["offset"].fill_null(0)).cast(pl.Datetime("us"))
-    return Stamps(clock, absolute if absolute.any() else False)
+    offset = parts["offset"]
+    clock = (regular[0].to_physical() - offset.fill_null(0)).cast(pl.Datetime("us"))
+    return Stamps(clock, False) if offset.is_null().all() else Stamps(clock, offset.is_not_null(), lambda: offset)
 
 
 def _split(cells: pl.Series) -> pl.DataFrame:
@@ -229,7 +242,7 @@ def _split(cells: pl.Series) -> pl.DataFrame:
     second = pl.col("second").str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
     clock = (60 * hour + number("minute")) * _MINUTE + (second * 1e6).round().cast(pl.Int64)
     signed = (60 * number("hours") + number("minutes").fill_null(0)) * (pl.col("sign") + "1").cast(pl.Int64)
-    named = 60 * pl.col("zone").str.to_uppercase().replace_strict(_ZONES, default=None, return_dtype=pl.Int64)
+    named = 60 * pl.col("zone").str.to_uppercase().replace_strict(ZONES, default=None, return_dtype=pl.Int64)
     date_alone = pl.col("hour").is_null()
     return (
         pl.LazyFrame({"text": cells})

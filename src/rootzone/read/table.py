@@ -1,24 +1,25 @@
 """The one table reader: any source to named columns of text or numbers."""
 
 import os
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Protocol
 
 import polars as pl
 
 from rootzone.errors import RootzoneError, suggest
-from rootzone.read.cells import HEAD_ROWS, MAX_COLUMNS, Cells, Hint
+from rootzone.read.cells import HEAD_ROWS, MAX_COLUMNS, Cells, Hint, as_text
+from rootzone.read.columns import Directory
 from rootzone.read.delimited import open_text
-from rootzone.read.formats import Format, choose_format
-from rootzone.read.frames import open_frame, open_parquet
-from rootzone.read.header import Header, tidy
+from rootzone.read.formats import FORMATS, choose_format
+from rootzone.read.frames import Stacked, open_frame, open_parquet
+from rootzone.read.header import Header
 from rootzone.read.numbers import parse_numbers, shown_mark
 from rootzone.read.reading import DecimalMark, Reading
-from rootzone.read.workbooks import open_workbook
+from rootzone.read.workbooks import Worksheet, open_workbook
 
 _SUMMARY = r"(?i)^(?:(?:grand )?totals?|sum|mean|average|totaal|summe|gesamt)\s*:?$"
 
@@ -38,7 +39,7 @@ class Layout:
     """A source whose header has been found, and whose columns are not yet loaded."""
 
     cells: Cells
-    format: Format
+    format: str
     header: Header
     reading: Reading
 
@@ -47,28 +48,25 @@ class Layout:
         return self.cells.name
 
     @cached_property
+    def directory(self) -> Directory:
+        """A column with values but no name is "column 3"."""
+        columns = [
+            replace(column, name=f"column {index + 1}") if not column.name and self._sample(index) else column
+            for index, column in enumerate(self.header.columns)
+        ]
+        return Directory(self.name, columns)
+
+    @property
     def columns(self) -> dict[str, int]:
-        """Each column's position. One with values but no name is "column 3"; a name's repeat is "name (2)"."""
-        columns: dict[str, int] = {}
-        for index, written in enumerate(self.header.names):
-            if not written and not self._sample(index):
-                continue
-            name, repeat = written or f"column {index + 1}", 1
-            while name in columns:
-                name = f"{written} ({(repeat := repeat + 1)})"
-            columns[name] = index
-        return columns
+        """Each column's position."""
+        return self.directory.positions
 
-    @cached_property
-    def _by_key(self) -> dict[str, list[str]]:
-        names: dict[str, list[str]] = {}
-        for name in self.columns:
-            names.setdefault(name.casefold(), []).append(name)
-        return names
-
-    @cached_property
-    def _repeated(self) -> set[str]:
-        return {name for name, count in Counter(self.header.names).items() if count > 1}
+    def is_channel(self, name: str) -> bool:
+        """False for bookkeeping, such as the row numbers that pandas and R write in an unnamed first column."""
+        if self.columns[name] == 0 and self.header.columns[0].name in ("", "Unnamed: 0"):
+            numbers = [int(cell) for cell in self.sample(name) if cell.isdecimal()]
+            return not numbers or any(one >= other for one, other in pairwise(numbers))
+        return self.directory[name].is_channel
 
     @cached_property
     def shown_decimal(self) -> DecimalMark | None:
@@ -80,22 +78,11 @@ class Layout:
 
     @property
     def stated_decimal(self) -> DecimalMark | None:
-        return self.reading.decimal or self.format.decimal
+        return self.reading.decimal or self.header.decimal
 
     def find(self, wanted: str) -> str | None:
-        """The column that `wanted` means, ignoring case and stray spaces unless that leaves a choice."""
-        name = tidy(wanted)
-        key = name.casefold()
-        # MATLAB and NumPy start the header with a comment sign: "%Time".
-        matches = self._by_key.get(key) or self._by_key.get(f"%{key}") or self._by_key.get(f"#{key}") or []
-        matches = [name] if name in matches else matches
-        if len(matches) > 1 or (matches and matches[0] in self._repeated):
-            numbers = [str(n) for n, other in enumerate(self.header.names, 1) if other.casefold().lstrip("%#") == key]
-            raise RootzoneError(
-                f"{self.name} has several columns named '{wanted}' (columns {', '.join(numbers)}). "
-                "Give each its own name."
-            )
-        return matches[0] if matches else None
+        """The column that `wanted` means."""
+        return self.directory.find(wanted)
 
     def require(self, wanted: str, setting: str | None = None) -> str:
         """The column that `wanted` means, which must be there."""
@@ -118,7 +105,7 @@ class Layout:
             loaded = [pl.Series(dtype=pl.String) for _ in hints]
         else:
             wanted = {self.columns[name]: hint for name, hint in hints.items()}
-            loaded = self.cells.fetch(self.header.start, len(self.header.names), wanted)
+            loaded = self.cells.fetch(self.header.start, len(self.header.columns), wanted)
         return Table(self, pl.DataFrame(dict(zip(hints, loaded, strict=True))))
 
 
@@ -163,21 +150,26 @@ class Table:
 
     def place(self, rows: list[int]) -> str:
         """Where some rows are, as a spreadsheet numbers them: "log.csv, rows 5 to 9"."""
+        layout = self.layout
+        name = self.name
         first, last = (
-            self.layout.header.start + 1 + (row if self.kept is None else self.kept[row]) for row in (rows[0], rows[-1])
+            layout.header.start + (row if self.kept is None else self.kept[row]) for row in (rows[0], rows[-1])
         )
+        if isinstance(layout.cells, Stacked):
+            (name, first), (_, last) = layout.cells.origin(first), layout.cells.origin(last)
         if len(rows) == 1:
-            return f"{self.name}, row {first}"
+            return f"{name}, row {first + 1}"
         if last - first + 1 == len(rows):
-            return f"{self.name}, rows {first} to {last}"
-        return f"{self.name}, {len(rows):,} rows from row {first} to row {last}"
+            return f"{name}, rows {first + 1} to {last + 1}"
+        return f"{name}, {len(rows):,} rows from row {first + 1} to row {last + 1}"
 
     def filter(self, keep: pl.Series) -> "Table":
         """Only these rows. Messages still give their numbers in the file."""
-        if keep.all():
-            return self
-        kept = keep.arg_true() if self.kept is None else self.kept.filter(keep)
-        return replace(self, cells=self.cells.filter(keep), kept=kept)
+        return self if keep.all() else self.take(keep.arg_true())
+
+    def take(self, rows: pl.Series) -> "Table":
+        """`filter` by position."""
+        return replace(self, cells=self.cells[rows], kept=rows if self.kept is None else self.kept[rows])
 
 
 def read_table(source: Source, reading: Reading = Reading()) -> Table:  # noqa: B008
@@ -195,7 +187,8 @@ def read_table(source: Source, reading: Reading = Reading()) -> Table:  # noqa: 
     set_off = (filled == 0).shift(1, fill_value=False) & first.str.contains(" ", literal=True)
     note = lone & (set_off | first.str.contains(r":\s|(?:\s\S+){3}"))
     footer = (remark | note | first.str.contains(_SUMMARY)).cum_min(reverse=True)
-    header = texts.select(pl.all_horizontal(pl.nth(n).eq_missing(name) for n, name in enumerate(texts.columns)))
+    headings = [layout.directory[name].heading for name in texts.columns]
+    header = texts.select(pl.all_horizontal(pl.nth(n).eq_missing(heading) for n, heading in enumerate(headings)))
     return table.filter(~(remark | footer | header.to_series()))
 
 
@@ -205,24 +198,16 @@ def open_table(source: Source, reading: Reading) -> Layout:
     if not (cells.names or any(map(any, cells.head))):
         raise RootzoneError(f"{cells.name} is empty. Export it again.")
     known = choose_format(cells, reading.format)
-    header = known.header(cells, reading)
-    if len(header.names) > MAX_COLUMNS:
+    if isinstance(cells, Worksheet) and not FORMATS[known].picks_sheets:
+        cells.refuse_rivals()
+    header = FORMATS[known].header(cells, reading)
+    cells = header.cells or cells
+    if len(header.columns) > MAX_COLUMNS:
         raise RootzoneError(
-            f"{cells.name} has {len(header.names):,} columns, and at most {MAX_COLUMNS:,} are read. "
+            f"{cells.name} has {len(header.columns):,} columns, and at most {MAX_COLUMNS:,} are read. "
             "Give each reading or sample a row of its own."
         )
     return Layout(cells, known, header, reading)
-
-
-def as_text(cells: pl.Series) -> pl.Series:
-    """Cells as clean text, null where blank."""
-    if cells.dtype.is_float():
-        # A spreadsheet stores the id 7 as 7.0.
-        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Duration, pl.Binary):
-        return pl.Series(cells.name, [None if cell is None else str(cell) for cell in cells.to_list()], pl.String)
-    text = cells.cast(pl.String).str.strip_chars(" \t\r\n\0\u00a0\u3000").str.replace(r'^"(.*)"$', "${1}")
-    return text.str.normalize("NFC").replace("", None)
 
 
 def _open_file(path: Path, reading: Reading) -> Cells:

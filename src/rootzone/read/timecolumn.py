@@ -5,7 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from rootzone.errors import RootzoneError, suggest
-from rootzone.read.header import names_a_time
+from rootzone.read.headings import names_a_time
 from rootzone.read.serials import from_numbers
 from rootzone.read.stamps import has_clock, looks_like_clock, looks_like_date
 from rootzone.read.table import Layout
@@ -17,7 +17,7 @@ _CLOCK_NAMES = ("time", "hour", "hhmm", "tijd", "zeit", "uhrzeit", "hora", "heur
 
 def time_columns(layout: Layout) -> list[str]:
     """The column of stamps, or the date column and the time-of-day column, or those of year, month, day and so on."""
-    stated = layout.reading.time or layout.format.time
+    stated = layout.reading.time or layout.header.time
     names = [stated] if isinstance(stated, str) else list(stated or ())
     if len(names) > len(_PARTS) or len(set(names)) < len(names):
         raise RootzoneError(

@@ -21,12 +21,29 @@ MAX_BYTES = 100_000_000
 class Worksheet:
     """The cells of one sheet."""
 
-    name: str
+    path: Path
     book: "ExcelReader"
     sheet: str
     head: Rows
+    rivals: tuple["Worksheet", ...] = ()
+    """The later sheets that hold tables too, unless `sheet` has chosen."""
     names = None
     point_is_usual = True
+
+    @property
+    def name(self) -> str:
+        return f"{self.path}, sheet '{self.sheet}'" if len(self.book.sheet_names) > 1 else str(self.path)
+
+    def refuse_rivals(self) -> None:
+        if self.rivals:
+            titles = ", ".join(sheet.sheet for sheet in (self, *self.rivals))
+            raise RootzoneError(
+                f'{self.path} has tables on several sheets: {titles}. Choose one, such as sheet = "{self.sheet}".'
+            )
+
+    def beside(self, title: str) -> Rows:
+        """The first rows of another sheet, if there is one whose title starts with `title`."""
+        return next((_head(self.book, own) for own in self.book.sheet_names if own.casefold().startswith(title)), [])
 
     def fetch(self, start: int, width: int, wanted: Mapping[int, Hint]) -> list[pl.Series]:
         from fastexcel import FastExcelError
@@ -42,7 +59,7 @@ class Worksheet:
 
 
 def open_workbook(path: Path, sheet: str | None) -> Worksheet:
-    """The cells of the named sheet, or of the only sheet that holds a table."""
+    """The cells of the named sheet, or of the first that holds a table."""
     import fastexcel
 
     limit_bytes(path, MAX_BYTES, "a workbook", "Save the sheet as CSV.")
@@ -61,12 +78,8 @@ def open_workbook(path: Path, sheet: str | None) -> Worksheet:
             "If it is an archive, unpack it; if it has a password or is damaged, save it again."
         ) from error
     tables = [title for title, head in heads.items() if sum(sum(map(bool, row)) > 1 for row in head) > 1]
-    if len(tables) > 1:
-        raise RootzoneError(
-            f'{path} has tables on several sheets: {", ".join(tables)}. Choose one, such as sheet = "{tables[0]}".'
-        )
-    title = (tables or titles)[0]
-    return Worksheet(f"{path}, sheet '{title}'" if len(book.sheet_names) > 1 else str(path), book, title, heads[title])
+    first, *others = tables or titles[:1]
+    return Worksheet(path, book, first, heads[first], tuple(Worksheet(path, book, own, heads[own]) for own in others))
 
 
 def _head(book: "ExcelReader", title: str) -> Rows:

@@ -2,8 +2,8 @@
 
 import re
 
-from rootzone.errors import RootzoneError
 from rootzone.read.cells import Cells
+from rootzone.read.columns import Column
 from rootzone.read.header import Header
 from rootzone.read.reading import Reading
 
@@ -31,26 +31,41 @@ UNITS = {
     "P_CALC": "mm",
     "RH_HR_AVG": "%",
 }
-# NOAA writes the lowest whole number that fits the field. A longitude of -99 is real, so only readings are listed.
-MISSING: dict[str, tuple[float, ...]] = dict.fromkeys(UNITS, (-99.0, -999.0, -9999.0, -99999.0))
+QUANTITIES = {
+    **dict.fromkeys(_AIR, "air_temperature"),
+    **dict.fromkeys(_SOLAR, "solar_radiation"),
+    **dict.fromkeys(_MOISTURE, "water_content"),
+    **dict.fromkeys(_SOIL_TEMPERATURE, "substrate_temperature"),
+    "P_CALC": "rain",
+    "RH_HR_AVG": "relative_humidity",
+}
+# NOAA writes the lowest whole number that fits the field.
+_MISSING = (-99.0, -999.0, -9999.0, -99999.0)
 
+LOOKS = f"an hourly USCRN file, whose rows have {len(NAMES)} cells and start with the station number, date and time"
 # A spreadsheet drops the leading zeros of the station number and the times.
 _START = re.compile(r"\d{3,5} (?:(?:19|20)\d{6} \d{1,4} ){2}")
 
 
 def recognise(cells: Cells) -> bool:
-    """Whether the cells are laid out as an hourly USCRN file."""
     return cells.names is None and _first_row(cells) is not None
 
 
 def header(cells: Cells, reading: Reading) -> Header:
     """NOAA's names, units and depths. Stamps are UTC and mark the end of the hour."""
-    if (start := _first_row(cells)) is None:
-        raise RootzoneError(
-            f"{cells.name} is not an hourly USCRN file, whose rows have {len(NAMES)} cells and start with the "
-            "station number, date and time. Remove or correct `format`."
+    start = _first_row(cells) or 0
+    columns = [
+        Column(
+            name,
+            unit=UNITS.get(name),
+            depth=(_MOISTURE | _SOIL_TEMPERATURE).get(name),
+            quantity=QUANTITIES.get(name),
+            missing=_MISSING if name in UNITS else (),  # a longitude of -99 is real
+            flag=(FLAGS[name], "^[1-9]") if name in FLAGS else None,
         )
-    return Header(NAMES, start, UNITS, _MOISTURE | _SOIL_TEMPERATURE, "UTC")
+        for name in NAMES
+    ]
+    return Header(columns, start, ("UTC_DATE", "UTC_TIME"), "UTC", station=cells.head[start][0].zfill(5))
 
 
 def _first_row(cells: Cells) -> int | None:

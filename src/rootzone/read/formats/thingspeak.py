@@ -1,0 +1,26 @@
+"""ThingSpeak's channel export: created_at, entry_id and up to eight fields, whose meaning it does not state."""
+
+import re
+from dataclasses import replace
+
+from rootzone.read.cells import Cells
+from rootzone.read.header import Header, has_names, plain_header
+from rootzone.read.reading import Reading
+from rootzone.read.stamps import ZONES
+
+LOOKS = "a ThingSpeak export, which has the columns created_at and entry_id"
+_ABBREVIATION = r"\b ([A-Z]{3,5})$"
+
+
+def recognise(cells: Cells) -> bool:
+    return has_names(cells, ("created_at", "entry_id"))
+
+
+def header(cells: Cells, reading: Reading) -> Header:
+    found = plain_header(cells, reading)
+    time = found.named("created_at")
+    stamps = (cell for row in cells.head[found.start :] for cell in row[:2])
+    # Stamps can end in the account's zone. IST, CST and BST each mean several, so those stamps stay as written.
+    if {match[1] for stamp in stamps if (match := re.search(_ABBREVIATION, stamp))} - ZONES.keys():
+        found = found.changed(time, lambda column: replace(column, ignored=_ABBREVIATION))
+    return replace(found, time=(time,))
