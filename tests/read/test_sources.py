@@ -1,5 +1,6 @@
 """Workbooks, Parquet and data frames."""
 
+import struct
 import subprocess
 import sys
 from datetime import UTC, date, datetime, time
@@ -13,20 +14,6 @@ from rootzone.errors import RootzoneError
 from rootzone.read import Reading, read_log, read_table
 
 TIMES = [datetime(2025, 3, 1, 0, 5), datetime(2025, 3, 1, 0, 10)]
-
-
-@pytest.fixture
-def workbook(tmp_path):
-    def save(corner=(0, 0), **sheets):
-        path = tmp_path / "log [1].xlsx"
-        with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd hh:mm"}) as book:
-            for title, rows in sheets.items():
-                sheet = book.add_worksheet(title)
-                for number, row in enumerate(rows):
-                    sheet.write_row(corner[0] + number, corner[1], row)
-        return path
-
-    return save
 
 
 @pytest.mark.parametrize("corner", [(0, 0), (3, 2)])
@@ -118,3 +105,42 @@ def test_a_duration_among_numbers_spoils_only_its_own_column(tmp_path):
     assert read_log(path, columns=["wc"]).values["wc"].to_list() == [1.5, 2.5]
     with pytest.raises(RootzoneError, match="row 3, column 'valve'"):
         read_log(path, columns=["valve"])
+
+
+def old_workbook(path, rows):
+    """Excel 97's format, which no test dependency writes: one sheet of BIFF8 records in a compound file."""
+
+    def record(kind, layout="", *values, text=b""):
+        body = struct.pack(f"<{layout}", *values) + text
+        return struct.pack("<HH", kind, len(body)) + body
+
+    def cell(row, column, value):
+        if isinstance(value, str):
+            return record(0x204, "4HB", row, column, 0, len(value), 1, text=value.encode("utf-16-le"))
+        return record(0x203, "3Hd", row, column, int(column == 0), value)
+
+    def entry(name, kind, child, start, size):
+        title = f"{name}\0".encode("utf-16-le")
+        return struct.pack("<64sHBB3i36xiQ", title, len(title), kind, 1, -1, -1, child, start, size)
+
+    # The second style shows a date and a time.
+    book = record(0x809, "HH12x", 0x600, 5) + record(0xE0, "HH16x", 0, 0) + record(0xE0, "HH16x", 0, 22)
+    book += record(0x85, "I4B", len(book) + 19, 0, 0, 3, 0, text=b"log") + record(0x0A)
+    cells = b"".join(cell(row, column, value) for row, own in enumerate(rows) for column, value in enumerate(own))
+    stream = (book + record(0x809, "HH12x", 0x600, 16) + cells + record(0x0A)).ljust(4096, b"\0")
+    fields = struct.pack(
+        "<8s16x5H6x9i", bytes.fromhex("d0cf11e0a1b11ae1"), 62, 3, 65534, 9, 6, 0, 1, 1, 0, 4096, -2, 0, -2, 0
+    )
+    sectors = struct.pack("<10i", -3, -2, *range(3, 10), -2)
+    directory = entry("Root Entry", 5, 1, -2, 0) + entry("Workbook", 2, -1, 2, 4096)
+    blocks = [(fields + bytes(4)).ljust(512, b"\xff"), sectors.ljust(512, b"\xff"), directory.ljust(512, b"\0")]
+    path.write_bytes(b"".join(blocks) + stream)
+    return path
+
+
+def test_xls(tmp_path):
+    rows = [["Slab 2"], ["time", "T (°C)"], [45717 + 5 / 1440, 21.5], [45717 + 10 / 1440, "n/a"]]
+    log = read_log(old_workbook(tmp_path / "log.xls", rows))
+    assert log.time.to_list() == TIMES
+    assert log.values.to_dict(as_series=False) == {"T": [21.5, None]}
+    assert log.units == {"T": "degC"}

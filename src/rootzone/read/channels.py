@@ -65,7 +65,7 @@ def _is_text(cells: pl.Series) -> bool:
         return False
     text = as_text(cells)
     text = text.filter(~is_missing(text))
-    return 2 * is_number(text).sum() < text.len()
+    return 2 * (is_number(text) | text.str.contains(r"(?i)^(?:true|false)$")).sum() < text.len()
 
 
 def _seconds(table: Table, name: str) -> pl.Series | None:

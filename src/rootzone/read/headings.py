@@ -12,7 +12,10 @@ _TIME_NAME = re.compile(
     r"|fecha|hora|heure)s?(?![a-z])|时间|日期|日時|日付|時刻|시간|날짜|일시|дата|время"
 )
 _OPENING, _CLOSING = "([（［【", ")]）］】"
-_OFFSET = re.compile(r"(?i)(?<![a-z])(?:UTC|GMT)(?:\s*([-+−]\s*(?:1[0-4]|0?\d)(?::?[0-5]\d)?))?(?![a-z\d]|\s*[-+−])")
+# "GMT 07:00" has lost its sign, and is not UTC.
+_OFFSET = re.compile(
+    r"(?i)(?<![a-z])(?:UTC|GMT)(?:\s*([-+−]\s*(?:1[0-4]|0?\d)(?::?[0-5]\d)?)|(?![\s_]+\d))(?![a-z\d]|\s*[-+−])"
+)
 _CHANGING_ZONES = {
     frozenset(pair.split()): zone
     for pair, zone in {

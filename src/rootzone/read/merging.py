@@ -17,6 +17,7 @@ def merge(logs: Sequence[Log]) -> Log:
     first, *others = logs
     if not others:
         return first
+    logs = _spelled_alike(logs)
     _check_alike(logs)
     names = list(dict.fromkeys(name for log in logs for name in log.values.columns))
     # Channels go by number here, so that their names cannot clash with those of the keys.
@@ -56,6 +57,28 @@ def merge(logs: Sequence[Log]) -> Log:
         available=tuple(dict.fromkeys(name for log in logs for name in log.available)),
         station=stations[0] if len(stations) == 1 else None,
     )
+
+
+def _spelled_alike(logs: Sequence[Log]) -> list[Log]:
+    """Each channel in the letter case of the first log that has it, unless a log has two that differ only in case."""
+    taken = [Counter(name.casefold() for name in {*log.available, *log.values.columns}) for log in logs]
+    twins = {key for own in taken for key, count in own.items() if count > 1}
+    first: dict[str, str] = {}
+
+    def spell(name: str) -> str:
+        return name if name.casefold() in twins else first.setdefault(name.casefold(), name)
+
+    return [
+        replace(
+            log,
+            values=log.values.rename({name: spell(name) for name in log.values.columns}),
+            units={spell(name): unit for name, unit in log.units.items()},
+            depths={spell(name): depth for name, depth in log.depths.items()},
+            quantities={spell(name): quantity for name, quantity in log.quantities.items()},
+            available=tuple(map(spell, log.available)),
+        )
+        for log in logs
+    ]
 
 
 def _once(rows: pl.DataFrame, cells: list[str]) -> tuple[pl.DataFrame, int]:

@@ -16,6 +16,9 @@ _NAMED = {
     **dict.fromkeys(["mmhg", "mm hg"], "mmHg"),
     **dict.fromkeys(["cb", "cbar", "centibar"], "cbar"),
     **{name: name for name in ("ppm", "ppb", "psi", "mph", "lux")},
+    # People type these in any case, and nobody means milliseconds per centimetre.
+    **{name.casefold(): name for name in ("mS/cm", "uS/cm", "dS/m", "mS/m", "kPa", "hPa")},
+    **{name.casefold().replace("^", ""): name for name in ("m^3/m^3", "W/m^2", "J/cm^2", "umol/m^2/s")},
     "meters/second": "m/s",
     "minutes": "min",
     "inches": "inch",

@@ -1,5 +1,6 @@
 """Campbell Scientific's TOA5: rows for the station, the names, the units and the processing, and then the records."""
 
+from rootzone.errors import RootzoneError
 from rootzone.read.cells import Cells
 from rootzone.read.header import Header, top_rows, with_units
 from rootzone.read.headings import described
@@ -15,6 +16,12 @@ def recognise(cells: Cells) -> bool:
 
 def header(cells: Cells, reading: Reading) -> Header:
     (_, station), (last, names), *below = _top(cells)
+    # A new header often means a new program, whose columns are not those of the first.
+    for number, row in enumerate(cells.head[last:], last + 1):
+        if row and row[0].upper() == "TOA5":
+            raise RootzoneError(
+                f"{cells.name}, row {number}: a second TOA5 header starts here. Give each download its own file."
+            )
     columns = described(names)
     # Rows of units or processing that are all blank, or that a user has deleted, are not there to count.
     for number, row in below[:2]:

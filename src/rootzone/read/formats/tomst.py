@@ -10,8 +10,11 @@ from rootzone.read.reading import Reading
 from rootzone.read.stamps import looks_like_date
 
 LOOKS = "a TOMST file, whose rows have an index, a date and seven numbers, and no header"
-_NUMBERS = re.compile(r"-?\d{1,2}(?:;-?\d+(?:[.,]\d+)?){3}(?:;\d+){3};*")
+_FRACTION = r"[-−]?\d+(?:[.,]\d+)?(?:[eE][-+]\d+)?"
+_WHOLE = r"\d+(?:[., ]\d{3}|[.,]0+)?"
+_NUMBERS = re.compile(rf"{_WHOLE};-?\d{{1,2}}(?:[.,]0+)?(?:;{_FRACTION}){{3}}(?:;{_WHOLE}){{3}};*")
 _NO_SENSOR = -200.0
+_ABSENT = re.compile(r"[-−]200(?:[.,]0+)?")
 
 
 def recognise(cells: Cells) -> bool:
@@ -21,7 +24,7 @@ def recognise(cells: Cells) -> bool:
 def header(cells: Cells, reading: Reading) -> Header:
     start = _first_row(cells) or 0
     # A thermologger or dendrometer has only the first thermometer, which is then not in the soil.
-    in_soil = float(cells.head[start][4].replace(",", ".")) != _NO_SENSOR
+    in_soil = not all(_ABSENT.fullmatch(row[4]) for row in cells.head[start:] if len(row) >= 9 and row[4])
     meanings = ["substrate_temperature", None, "air_temperature"] if in_soil else [None] * 3
     columns = [
         Column("index", is_channel=False),
@@ -42,12 +45,16 @@ def header(cells: Cells, reading: Reading) -> Header:
 
 
 def _first_row(cells: Cells) -> int | None:
+    """Where the dated rows start. One whole row shows the format, so that a gap in the first does not hide it."""
+    start = None
     for number, row in top_rows(cells):
         if len(row) < 9:
             continue
-        if row[0].isdecimal() and _NUMBERS.fullmatch(";".join(row[2:])) and looks_like_date(row[1]):
-            return number
+        if looks_like_date(row[1]):
+            start = number if start is None else start
+            if _NUMBERS.fullmatch(";".join([row[0], *row[2:]])):
+                return start
         # Rows like these below a header are a plain table.
-        if sum(map(bool, row)) > 4 or names_a_time(row[1]):
+        elif sum(map(bool, row)) > 4 or names_a_time(row[1]):
             break
     return None
