@@ -1,4 +1,4 @@
-"""Forecast root-zone moisture and EC from greenhouse and field sensors, and know how far to trust the answer."""
+"""Forecast and estimate root-zone moisture, EC and ions from sensors, and know how far to trust the answer."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any
 from rootzone.errors import RootzoneError
 
 if TYPE_CHECKING:
+    from rootzone.workflows.advise import advise
     from rootzone.workflows.check import check
+    from rootzone.workflows.compare import compare
     from rootzone.workflows.demo import demo
     from rootzone.workflows.fit import fit
     from rootzone.workflows.init import init
     from rootzone.workflows.run import Run, load
+    from rootzone.workflows.tidy import tidy
 
-__all__ = ["RootzoneError", "Run", "check", "demo", "fit", "init", "load"]
+__all__ = ["RootzoneError", "Run", "advise", "check", "compare", "demo", "fit", "init", "load", "tidy"]
 _HOMES = {"Run": "run", "load": "run"}
 """Every other verb lives in the module of its own name."""
 

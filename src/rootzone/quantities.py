@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any, Literal
 
 from rootzone.errors import RootzoneError
+from rootzone.ions import IONS, per_unit
 
 Aggregate = Literal["mean", "sum", "max", "direction"]
 
@@ -34,10 +35,6 @@ class Quantity:
     """A log in another unit that never passes this may be in the working unit (25 °C declared as °F)."""
     slack: float = 0.0
     """Readings this little outside the range are sensor offset (a pyranometer at night) and are clipped to it."""
-
-
-def _ion(label: str, high: float) -> Quantity:
-    return Quantity(label, "mmol/L", 0, high)
 
 
 # Stone-wool EC at 0.1 dS/m resolution and deep soil both hold one value for a day or two when healthy: hence 72 hours.
@@ -83,16 +80,7 @@ QUANTITIES: dict[str, Quantity] = {
     "light_integral": Quantity("light integral", "mol/m^2", 0, 120, "max"),
     "state": Quantity("share of time on", "1", 0, 1),
     "ph": Quantity("pH", "1", 2, 12, spike=2),
-    "NH4": _ion("ammonium", 50),
-    "K": _ion("potassium", 150),
-    "Na": _ion("sodium", 300),
-    "Ca": _ion("calcium", 100),
-    "Mg": _ion("magnesium", 100),
-    "NO3": _ion("nitrate", 200),
-    "Cl": _ion("chloride", 300),
-    "SO4": _ion("sulphate", 100),
-    "HCO3": _ion("bicarbonate", 50),
-    "PO4": _ion("phosphate", 50),
+    **{name: Quantity(ion.label, ion.unit, 0, ion.high) for name, ion in IONS.items()},
 }
 PLAIN = Quantity("", "")
 """An undeclared column: a number with no unit and no limits."""
@@ -126,6 +114,10 @@ def conversion(unit: str, quantity: str) -> tuple[float, float]:
     kind, spelled = QUANTITIES[quantity], _spelled(unit)
     if spelled == kind.unit:
         return 1.0, 0.0
+    if quantity in IONS:
+        if (scale := per_unit(unit, quantity)) is None:
+            raise RootzoneError(f"'{unit}' is not a unit of {kind.label}. Use mmol/L, meq/L, mg/L or 'mg/L as N'.")
+        return scale, 0.0
     # Pint evaluates arithmetic, so keep to what a unit looks like: short, with single-digit powers.
     if len(spelled) > 40 or re.search(r"(\^|\*\*)(?!-?\d(?![\d^]|\*\*))", spelled):
         raise RootzoneError(f"'{unit[:40]}' is not a unit. Write {kind.label} in a unit such as '{kind.unit}'.")

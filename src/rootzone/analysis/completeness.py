@@ -9,6 +9,15 @@ from rootzone.samples.clock import DAY, HOUR, Clock, datetimes
 from rootzone.samples.timeline import Timeline
 
 SHORTEST_GAP = 2 * HOUR
+SCHEMA: dict[str, Any] = {
+    "site": pl.String,
+    "variable": pl.String,
+    "coverage": pl.Float64,
+    "first": pl.Datetime("us", "UTC"),
+    "last": pl.Datetime("us", "UTC"),
+    "gaps": pl.Int64,
+    "longest_gap": pl.Float64,
+}
 
 
 def coverage_by_day(line: Timeline, clock: Clock) -> pl.DataFrame:
@@ -32,15 +41,7 @@ def coverage(line: Timeline, clock: Clock) -> pl.DataFrame:
         rows.append(
             (line.site, column.name, share, first, last, (lengths > SHORTEST_GAP).sum(), lengths.max(initial=0) / HOUR)
         )
-    moment = pl.Datetime("us", "UTC")
-    schema: dict[str, Any] = {
-        "site": pl.String,
-        "variable": pl.String,
-        "coverage": pl.Float64,
-        "first": moment,
-        "last": moment,
-    }
-    return pl.DataFrame(rows, schema | {"gaps": pl.Int64, "longest_gap": pl.Float64}, orient="row")
+    return pl.DataFrame(rows, SCHEMA, orient="row")
 
 
 def gaps(line: Timeline, clock: Clock) -> pl.DataFrame:

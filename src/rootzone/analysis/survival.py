@@ -6,6 +6,7 @@ import polars as pl
 from rootzone.samples.breaks import inside
 from rootzone.samples.dataset import Dataset
 from rootzone.samples.gridding import read_cells
+from rootzone.samples.observed import Observed
 from rootzone.samples.samples import Samples
 
 
@@ -30,3 +31,19 @@ def forecast_survival(data: Dataset, samples: Samples) -> pl.DataFrame:
         rows.append((site, *map(int, (steps, *lost, kept, complete))))
     reasons = ["excluded or at an event", "no reading", "faulty readings", "stuck probe", "nothing to check it by"]
     return pl.DataFrame(rows, ["site", "steps", *reasons, "samples", "with no gap in their history"], orient="row")
+
+
+def observed_survival(observed: Observed, samples: Samples) -> pl.DataFrame:
+    """By site: the rows of observations, those lost for each reason, and the samples."""
+    sites, rows = samples.grid.sites, observed.rows.filter("predicted")
+    whole = np.concatenate(
+        [np.zeros(0, dtype=bool), *(~np.isnan(c.batch().past).any(axis=(1, 2)) for c in samples.chunks())]
+    )
+    every, unplaced, kept, complete = (
+        np.bincount(np.asarray(site), minlength=len(sites))
+        for site in (rows["site"], rows.filter(~pl.col("placed"))["site"], samples.site, samples.site[whole])
+    )
+    lost = {"no time": unplaced, "no usable target, or excluded": every - unplaced - kept}
+    return pl.DataFrame(
+        {"site": sites, "rows": every, **lost, "samples": kept, "with no gap in their history": complete}
+    )

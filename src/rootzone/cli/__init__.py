@@ -5,11 +5,21 @@ from typing import Annotated
 
 import typer
 
-from rootzone.cli import data, runs
+from rootzone.cli import data, decisions, read, runs
 from rootzone.errors import RootzoneError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (runs.demo, data.init, data.check, runs.fit, runs.predict, runs.explain):
+for command in (
+    runs.demo,
+    read.read,
+    data.init,
+    data.check,
+    runs.fit,
+    runs.predict,
+    runs.explain,
+    decisions.compare,
+    decisions.advise,
+):
     app.command()(command)
 
 
@@ -27,7 +37,7 @@ def _options(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Forecast root-zone moisture and EC from your sensors, and know how far to trust the answer."""
+    """Forecast and estimate root-zone moisture, EC and ions from your sensors, and know how far to trust the answer."""
 
 
 def main() -> None:

@@ -37,9 +37,13 @@ def predict(
     run: RunFolder,
     data: Annotated[Path, typer.Option(metavar="FOLDER", help="New files, laid out like the study's.")],
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The table to write.")],
+    every: Annotated[
+        str | None, typer.Option(metavar="1d", help="Estimate on a regular grid, not the blank rows.")
+    ] = None,
+    hindsight: Annotated[bool, typer.Option("--hindsight", help="With --every: use later results too.")] = False,
 ) -> None:
-    """Forecast from each site's last reading, with 90% intervals."""
-    table = rootzone.load(run).predict(data, out)
+    """Forecast or estimate, with 90% intervals."""
+    table = rootzone.load(run).predict(data, out, every=every, hindsight=hindsight)
     noted, empty = table["note"].count(), table["value"].null_count()
     remarks = f", {noted:,} with a note" * bool(noted) + f", {empty:,} with no value" * bool(empty)
     typer.echo(f"{out}: {len(table):,} rows for {table['site'].n_unique():,} site(s){remarks}", err=True)
@@ -56,7 +60,7 @@ def explain(
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Show which variables and lags drive a run's forecasts."""
+    """Show which variables and lags drive a run's predictions."""
     from rootzone.runs.folder import EXPLANATION
 
     found = rootzone.load(run).explain(data, lead)

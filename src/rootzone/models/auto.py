@@ -1,5 +1,6 @@
 """`auto`, the default model: a few candidates that suit the task, blended on validation data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from typing import ClassVar
@@ -8,16 +9,23 @@ import numpy as np
 
 from rootzone.models.change.ensemble import ChangeNetworks
 from rootzone.models.change.norms import families
+from rootzone.models.chemistry.evidence import has_ec, ion_targets
+from rootzone.models.chemistry.model import Chemistry, EcScaled
 from rootzone.models.contract import Model, nested, part
-from rootzone.models.naive import LastReading, Yesterday
-from rootzone.samples.arrays import Floats
+from rootzone.models.naive import LastReading, Mean, Yesterday
+from rootzone.models.ridge import Ridge
+from rootzone.models.trees import XGBoost
+from rootzone.samples.arrays import Floats, Ints, mean
 from rootzone.samples.batch import Batch
-from rootzone.samples.layout import Kind
+from rootzone.samples.layout import Kind, Layout
 from rootzone.samples.samples import Samples
+from rootzone.samples.splits import inner_folds
 
 _PARTS = 4
 _NEAR_TIE = 0.02
 _MOST_JUDGED = 150_000
+_FAVOUR = 6.0
+"""The log odds of a candidate that knows the subject, before any error is seen."""
 
 
 @dataclass(frozen=True)
@@ -26,14 +34,29 @@ class Candidate:
     answers: tuple[str, ...]
     """What to call each answer that it gives."""
     naive: bool = False
+    suits: Callable[[Samples], object] = lambda _: True
+    favoured: bool = False
 
 
-# Another kind of task joins with an entry here, which starts with its naive answer.
+def _unlike_a_lab_sheet(samples: Samples) -> bool:
+    """A few dozen analyses are too few for a regression that knows no chemistry."""
+    return len(samples) >= 60 or len(ion_targets(samples.layout)) < samples.layout.outputs
+
+
+# Another kind of task joins with an entry here, which starts with its naive answers.
 CANDIDATES: dict[Kind, dict[str, Candidate]] = {
     "forecast": {
         "last_reading": Candidate(LastReading, ("the last reading",), naive=True),
         "yesterday": Candidate(Yesterday, ("the same time yesterday",), naive=True),
         "networks": Candidate(ChangeNetworks, ("the lean networks", "the full networks")),
+    },
+    "estimate": {
+        "ec_scaled": Candidate(EcScaled, ("the last analysis scaled by EC",), True, lambda s: has_ec(s.layout)),
+        "last_reading": Candidate(LastReading, ("the last result",), True, lambda s: s.layout.earlier),
+        "mean": Candidate(Mean, ("the training mean",), True, _unlike_a_lab_sheet),
+        "chemistry": Candidate(Chemistry, ("the chemistry model",), False, lambda s: ion_targets(s.layout), True),
+        "ridge": Candidate(Ridge, ("ridge regression",), False, _unlike_a_lab_sheet),
+        "xgboost": Candidate(XGBoost, ("boosted trees",), False, lambda s: len(s) >= 200),
     },
 }
 
@@ -45,16 +68,38 @@ class Auto(Model):
     def fit(self, train: Samples, valid: Samples, seed: int) -> None:
         layout = train.layout
         self.state = {"kind": np.array([self.kinds.index(layout.kind)])}
+        self.state["suited"] = np.array([bool(c.suits(train)) for c in CANDIDATES[layout.kind].values()])
+        tried: list[Floats] = [
+            np.zeros((sum(len(c.answers) for c in self._candidates.values()), 0, layout.leads, layout.outputs))
+        ]
+        for fold in [] if len(valid) else inner_folds(train):
+            self._fit_all(train.take(fold.train), valid, seed)
+            tried.append(self._errors(train.take(fold.test)))
+        self._fit_all(train, valid, seed)
+        errors = self._errors(valid) if len(valid) else np.concatenate(tried, axis=1)
+        naive = sum(len(c.answers) for c in self._candidates.values() if c.naive)
+        favour = _FAVOUR * np.array([c.favoured for c in self._candidates.values() for _ in c.answers])
+        family, rows = families(layout), np.inf
+        if layout.kind != "forecast":
+            family, rows = _estimate_families(layout), errors.shape[1]
+            errors = errors / (mean(np.abs(errors[0]), (0, 1), empty=1) + 1e-9)
+        blends = [
+            blend(errors[..., family == k], naive, rows, favour * (family == k)[ion_targets(layout)].any())
+            for k in range(family.max() + 1)
+        ]
+        self.state["blend"] = np.array(blends, dtype=np.float32)[family]
+
+    def _fit_all(self, train: Samples, valid: Samples, seed: int) -> None:
         for name, candidate in self._candidates.items():
             model = candidate.model()
             model.fit(train, valid, seed)
             self.state |= nested(name, model.state)
-        valid = valid.thinned(max(100, min(_MOST_JUDGED // (layout.leads * layout.outputs), valid.fitting(4_000_000))))
-        errors = self._answers(valid.batch()) - valid.labels()
-        naive = sum(len(c.answers) for c in self._candidates.values() if c.naive)
-        family = families(layout)
-        blends = [blend(errors[..., family == number], naive) for number in range(family.max() + 1)]
-        self.state["blend"] = np.array(blends, dtype=np.float32)[family]
+
+    def _errors(self, judged: Samples) -> Floats:
+        """[answer, n, lead, output]"""
+        cells = judged.layout.leads * judged.layout.outputs
+        judged = judged.thinned(max(100, min(_MOST_JUDGED // cells, judged.fitting(4_000_000))))
+        return np.asarray(self._answers(judged.batch()) - judged.labels())
 
     def refit(self, samples: Samples, seed: int) -> None:
         for name, model in self._models().items():
@@ -70,7 +115,7 @@ class Auto(Model):
         shares = self.state["blend"].mean(axis=0)
         used = [f"{shares[i]:.0%} {names[i]}" for i in np.argsort(-shares, kind="stable") if shares[i] >= 0.005]
         averaged = ", on average over the targets" if np.ptp(self.state["blend"], axis=0).any() else ""
-        text = f"Chosen on validation data{averaged}: {', '.join(used)}."
+        text = f"Chosen on data that it did not train on{averaged}: {', '.join(used)}."
         for name, model in self._models().items():
             candidate = self._candidates[name]
             if not candidate.naive and any(shares[names.index(answer)] for answer in candidate.answers):
@@ -79,7 +124,10 @@ class Auto(Model):
 
     @property
     def _candidates(self) -> dict[str, Candidate]:
-        return CANDIDATES[self.kinds[int(self.state["kind"][0])]]
+        every = CANDIDATES[self.kinds[int(self.state["kind"][0])]].items()
+        return {
+            name: candidate for (name, candidate), suited in zip(every, self.state["suited"], strict=True) if suited
+        }
 
     def _models(self) -> dict[str, Model]:
         return {name: c.model().restored(part(name, self.state)) for name, c in self._candidates.items()}
@@ -92,17 +140,26 @@ class Auto(Model):
         return np.where(np.isfinite(answers), answers, answers[0])
 
 
-def blend(errors: Floats, naive: int) -> Floats:
+def _estimate_families(layout: Layout) -> Ints:
+    """The ions of one solution share a blend, so that they still add up to its EC."""
+    own = ion_targets(layout)
+    return np.unique([own[0] if i in own else i for i in range(layout.outputs)], return_inverse=True)[1]
+
+
+def blend(errors: Floats, naive: int, rows: float = np.inf, favour: Floats | None = None) -> Floats:
     """[answer] shares, from each answer's validation errors [answer, ...]. The first `naive` answers are naive.
 
     Every mix in quarters is scored by MAE and RMSE together. Validation data is short, so near ties are averaged
     instead of decided. A result that does not match the best naive answer on both scores gives way to it.
+
+    With few `rows`, a wider gap still counts as a tie, and the log odds `favour` [answer] weigh in.
     """
     count = len(errors)
     errors = errors[:, ~np.isnan(errors).any(axis=0)]
     pure = np.eye(count)
+    favour = np.zeros(count) if favour is None else favour
     if not errors.size:
-        return np.asarray(pure[0])
+        return np.asarray(pure[favour.argmax()])
 
     def scores(shares: Floats) -> Floats:
         mixed = shares.astype(np.float32) @ errors
@@ -111,9 +168,9 @@ def blend(errors: Floats, naive: int) -> Floats:
 
     mixes = pure[list(combinations_with_replacement(range(count), _PARTS))].mean(axis=1)
     loss = np.log(scores(mixes)).mean(axis=-1)
-    belief = np.exp((loss.min() - loss) / _NEAR_TIE)
+    belief = np.exp((loss.min() - loss) / max(_NEAR_TIE, 1 / rows) + mixes @ favour)
     shares = belief @ mixes / belief.sum()
     shares[shares < 0.02] = 0
     shares /= shares.sum()
     fallback = pure[np.log(scores(pure[:naive])).mean(axis=-1).argmin()]
-    return np.asarray(shares if (scores(shares) < scores(fallback)).all() else fallback)
+    return np.asarray(shares if (scores(shares) < scores(fallback) * (1 + favour.max() / 3 / rows)).all() else fallback)

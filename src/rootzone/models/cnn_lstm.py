@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from rootzone.models.calendar import CALENDAR, calendar
-from rootzone.models.contract import Gradients, Model, nested, part
+from rootzone.models.contract import Count, Gradients, Model, nested, part
 from rootzone.models.tabular import affordable, partly_blind
 from rootzone.samples.arrays import Floats, held, mean, spread
 from rootzone.samples.batch import Batch
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from rootzone.models.networks.cnn_lstm import Network
     from rootzone.models.networks.regression import Examples
     from rootzone.models.networks.trainer import Schedule
-
-Count = Annotated[int, Field(ge=1, le=4096)]
 
 
 @dataclass
@@ -122,7 +120,7 @@ class CnnLstm(Model):
 
     def _network(self, layout: Layout, trained: int | None = None) -> "Network":
         from rootzone.models.networks.cnn_lstm import Network
-        from rootzone.models.networks.trainer import device_named, set_weights
+        from rootzone.models.networks.trainer import device_named, restored
 
         network = Network(
             len(self.state["centre"]),
@@ -136,7 +134,6 @@ class CnnLstm(Model):
             recurrent_dropout=self.recurrent_dropout,
             dense=self.dense,
         )
-        if trained is not None:
-            set_weights(network, part(str(trained), self.state))
-        # Only training insists on its device: a run trained on a GPU must predict on any machine.
-        return network.to(device_named(self.device if trained is None or self.device == "cpu" else "auto")).eval()
+        if trained is None:
+            return network.to(device_named(self.device))
+        return restored(network, part(str(trained), self.state), self.device)

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, Self, runtime_checkable
+from typing import Annotated, Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from rootzone.samples.arrays import Floats
 from rootzone.samples.batch import Batch
@@ -14,6 +15,7 @@ from rootzone.samples.layout import Kind
 from rootzone.samples.samples import Samples
 
 State = dict[str, NDArray[Any]]
+Count = Annotated[int, Field(ge=1, le=4096)]
 
 
 class Model(ABC):
@@ -31,7 +33,10 @@ class Model(ABC):
 
     @abstractmethod
     def fit(self, train: Samples, valid: Samples, seed: int) -> None:
-        """Learn from `train`. `valid` serves only to stop early and to choose among settings or candidates."""
+        """Learn from `train`. `valid` serves only to stop early and to choose among settings or candidates.
+
+        With a few dozen observations there are none to spare, and `valid` is empty.
+        """
 
     @abstractmethod
     def refit(self, samples: Samples, seed: int) -> None:

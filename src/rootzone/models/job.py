@@ -34,9 +34,7 @@ class Job:
 
     @cached_property
     def key(self) -> str:
-        digest = hashlib.sha256()
-        _feed(digest, (self.name, self._model(), self.seed, self.train, self.valid), {})
-        return digest.hexdigest()
+        return content_key(self.name, self._model(), self.seed, self.train, self.valid)
 
     def run(self) -> Outcome:
         model, start = self._model(), time.perf_counter()
@@ -53,6 +51,12 @@ class Job:
 
     def _model(self) -> Model:
         return make_model(self.name, self.options, self.train.layout.kind)
+
+
+def content_key(*values: Any) -> str:
+    digest = hashlib.sha256()
+    _feed(digest, values, {})
+    return digest.hexdigest()
 
 
 def _feed(digest: Any, value: Any, arrays: dict[int, bytes]) -> None:

@@ -7,12 +7,15 @@ from pydantic import TypeAdapter, ValidationError
 
 from rootzone.errors import RootzoneError, suggest
 from rootzone.models.auto import Auto
+from rootzone.models.chemistry.evidence import has_ec
+from rootzone.models.chemistry.model import Chemistry, EcScaled
 from rootzone.models.cnn_lstm import CnnLstm
 from rootzone.models.contract import Model
+from rootzone.models.multitask import Mlp, MultitaskLstm
 from rootzone.models.naive import LastReading, Mean, Yesterday
 from rootzone.models.ridge import Ridge
 from rootzone.models.trees import XGBoost
-from rootzone.samples.layout import Kind
+from rootzone.samples.layout import Kind, Layout
 from rootzone.study.section import first_problem
 
 MODELS: dict[str, type[Model]] = {
@@ -20,11 +23,27 @@ MODELS: dict[str, type[Model]] = {
     "last_reading": LastReading,
     "yesterday": Yesterday,
     "mean": Mean,
+    "ec_scaled": EcScaled,
+    "chemistry": Chemistry,
     "ridge": Ridge,
     "xgboost": XGBoost,
     "cnn_lstm": CnnLstm,
+    "multitask_lstm": MultitaskLstm,
+    "mlp": Mlp,
 }
 NAIVE = {"last_reading": "the last reading", "yesterday": "the same time yesterday", "mean": "the training mean"}
+NAIVE["ec_scaled"] = "the last analysis scaled by EC"
+
+
+def naive_for(layout: Layout) -> list[str]:
+    """The naive answers that a task's scores stand beside. The verdict is against the first."""
+    if layout.kind == "forecast":
+        return ["last_reading", "yesterday", "mean"]
+    return (
+        ["ec_scaled"] * has_ec(layout)
+        + ["last_reading"] * bool(layout.kind == "estimate" and layout.earlier)
+        + ["mean"]
+    )
 
 
 def options_of(name: str) -> tuple[str, ...]:

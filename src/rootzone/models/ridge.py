@@ -15,6 +15,7 @@ from rootzone.samples.batch import Batch
 from rootzone.samples.samples import Samples
 
 _PENALTIES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0)
+_UNVALIDATED = 1.0
 _FARTHEST = 8.0
 """Standard deviations. A straight line should not follow a feature far beyond anything that it was fitted on."""
 
@@ -26,7 +27,7 @@ class Ridge(Model):
     max_samples: Annotated[int, Field(ge=10)] = 20_000
 
     def fit(self, train: Samples, valid: Samples, seed: int) -> None:
-        penalties = np.array([self.penalty] if self.penalty else _PENALTIES)
+        penalties = np.array([self.penalty] if self.penalty else _PENALTIES if len(valid) else [_UNVALIDATED])
         tried = self._solve(train, np.tile(penalties[:, None], train.layout.outputs), seed)
         valid = affordable(valid, self.max_samples // 4)
         batch, truth = valid.batch(), as_outputs(valid)
@@ -50,8 +51,8 @@ class Ridge(Model):
     def describe(self) -> str:
         penalties = ", ".join(f"{penalty:g}" for penalty in self.state["penalty"])
         return (
-            "Ridge regression, for each lead time and target, of the change from the last reading on means over "
-            f"bands of the history and the known future. Penalties: {penalties}."
+            "Ridge regression, for each target and lead time, of the change from its last known value on means over "
+            f"bands of the history and whatever else is known. Penalties: {penalties}."
         )
 
     def _solve(self, samples: Samples, penalties: Floats, seed: int) -> Floats:

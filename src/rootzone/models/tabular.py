@@ -42,8 +42,7 @@ def features(batch: Batch) -> Features:
     for window in (past[:, ::-1], batch.future):
         columns += [mean(window[:, start:end], axis=1) for start, end in bands(window.shape[1])]
     if earlier := batch.earlier:
-        age = np.where(earlier.present[:, 0], (batch.time - earlier.times[earlier.index[:, 0]]) / DAY, np.nan)
-        columns += [earlier.values[:, 0], age[:, None]]
+        columns += [earlier.values[:, 0], earlier.ages(batch.time)[:, :1] / DAY]
     by_lead = _by_lead(batch, past) if layout.horizon else np.empty((len(batch), 1, 0), dtype=np.float32)
     return Features(np.concatenate(columns, axis=1, dtype=np.float32), by_lead)
 

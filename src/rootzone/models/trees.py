@@ -46,7 +46,7 @@ class XGBoost(Model):
     def describe(self) -> str:
         return (
             f"XGBoost, {', '.join(map(str, self.state['rounds']))} trees of depth {self.depth}, on means over bands of "
-            "the history and the known future. It predicts the change from the last reading."
+            "the history and whatever else is known. It predicts the change from the last known value."
         )
 
     def _boost(self, train: Samples, valid: Samples | None, rounds: list[int], seed: int) -> None:
@@ -68,7 +68,7 @@ class XGBoost(Model):
             if classes
             else {"eval_metric": "mae", "base_score": 0}
         )
-        tables = [self._table(samples, seed) for samples in (train, valid) if samples is not None]
+        tables = [self._table(samples, seed) for samples in (train, valid) if samples]
         for target in track(range(len(rounds)), "Growing trees"):
             learn, *check = (xgboost.DMatrix(*self._rows(table, y[..., target], seed)) for table, y in tables)
             checks = [(matrix, "valid") for matrix in check if matrix.num_row()]

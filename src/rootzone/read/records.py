@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from rootzone.read.log import _timed_rows
 from rootzone.read.reading import Reading
+from rootzone.read.rows import timed_rows
 from rootzone.read.table import Source, Table, read_table
 from rootzone.read.timecolumn import time_columns
 
@@ -51,5 +51,6 @@ def read_records(source: Source, reading: Reading, *, timed: bool) -> Records:
     if not len(table):
         return Records(table, pl.Series(dtype=pl.Datetime("us", "UTC")), tuple(names))
     every = pl.int_range(len(table), dtype=pl.UInt32, eager=True) if table.kept is None else table.kept
-    stamped, time, _ = _timed_rows(replace(table, kept=every), names, None, Counter())
+    found = timed_rows(replace(table, kept=every), names, None, Counter())
+    stamped, time = found.table, found.time
     return Records(table, every.replace_strict(stamped.kept, time, default=None, return_dtype=time.dtype), tuple(names))

@@ -30,7 +30,7 @@ def _heat(x: Spec, y: Spec, colour: Spec, text: str | None = None, light: str = 
 
 
 def attribution_blocks(found: Attribution, layout: Layout) -> list[Block]:
-    ahead = spoken(found.lead * layout.clock.step)
+    what = f"forecast {spoken(found.lead * layout.clock.step)} ahead" if layout.horizon else layout.kind
     whole = by_target(found.importance("variable"), layout.targets)
     variables = _in_order(whole, "variable")
     height = 14 * len(variables) + 10
@@ -52,13 +52,13 @@ def attribution_blocks(found: Attribution, layout: Layout) -> list[Block]:
         Chart(
             "attribution",
             "By variable",
-            f"How far each variable moved the forecast {ahead} ahead, on average, in the target's unit.",
+            f"How far each variable moved the {what}, on average, in the target's unit.",
             *panels(whole, bars, height=height, free="x"),
         ),
         Chart(
             "attribution-by-lag",
             "By variable and lag",
-            "Darker cells moved the forecast more.",
+            f"Darker cells moved the {layout.kind} more.",
             *panels(cells, _heat(lags, category("variable", variables), colour), height=height, free="", margin=55),
         ),
     ]

@@ -46,20 +46,23 @@ def summary(found: Survey) -> tuple[str, list[str]]:
             if fatal
             else f"{count} point{'s' * (count > 1)} to look at."
         )
-    readings, *faults = data.tally.select(pl.sum("readings", *FAULTS)).row(0)
-    first, last = cover.select(pl.col("first").min().dt.epoch("us"), pl.col("last").max().dt.epoch("us")).row(0)
-    span = f", from {clock.date(first)} to {clock.date(last)}" if first is not None else ""
-    dropped = ", ".join(f"{n:,} {fault.replace('_', ' ')}" for fault, n in zip(FAULTS, faults, strict=True) if n)
-    details = [
-        f"{readings:,} readings of {data.tally['variable'].n_unique()} variable(s) at {len(data.tracks)} "
-        f"site(s){span}.",
-        f"Screened out: {dropped}." if dropped else "No reading was screened out.",
-    ]
-    worst = cover.sort("coverage").row(0, named=True)
-    details.append(
-        f"Coverage is {cover['coverage'].to_numpy().mean():.0f}% on average, and lowest for {worst['variable']} at "
-        f"{worst['site']} ({worst['coverage']:.0f}%)."
-    )
+    details = [f"{sheet.name}: {len(sheet.rows):,} rows." for sheet in data.sheets]
+    if len(data.tally):
+        readings, *faults = data.tally.select(pl.sum("readings", *FAULTS)).row(0)
+        first, last = cover.select(pl.col("first").min().dt.epoch("us"), pl.col("last").max().dt.epoch("us")).row(0)
+        span = f", from {clock.date(first)} to {clock.date(last)}" if first is not None else ""
+        dropped = ", ".join(f"{n:,} {fault.replace('_', ' ')}" for fault, n in zip(FAULTS, faults, strict=True) if n)
+        variables = data.tally["variable"].n_unique()
+        details[:0] = [
+            f"{readings:,} readings of {variables} variable(s) at {len(data.tracks)} site(s){span}.",
+            f"Screened out: {dropped}." if dropped else "No reading was screened out.",
+        ]
+    if len(cover):
+        worst = cover.sort("coverage").row(0, named=True)
+        details.append(
+            f"Coverage is {cover['coverage'].to_numpy().mean():.0f}% on average, and lowest for {worst['variable']} "
+            f"at {worst['site']} ({worst['coverage']:.0f}%)."
+        )
     if len(found.gaps):
         longest = found.gaps.sort("hours").row(-1, named=True)
         details.append(
@@ -108,7 +111,7 @@ def check_page(found: Survey) -> Page:
         *summary(found),
         [
             Section("To look at", [Warnings([doubt.message for doubt in found.doubts])] * bool(found.doubts)),
-            Section("Coverage", there),
+            Section("Coverage", there if len(cover) else []),
             Section("Screening", screening_blocks(found.dataset)),
             Section("Samples for the task", samples),
             Section("Daily figures", _daily_blocks(found) if len(found.daily) else []),

@@ -21,6 +21,8 @@ _SETS = {"train": ("training", chart.GREY), "valid": ("validation", chart.ORANGE
 
 
 def screening_blocks(dataset: Dataset) -> list[Block]:
+    if dataset.tally.is_empty():
+        return []
     counts = pl.col("readings", *FAULTS)
     columns = {name: column_of(name, dataset.study.variable(name)) for name in dataset.tally["variable"].unique()}
     whole = dataset.tally.group_by("variable", maintain_order=True).agg(counts.sum())
@@ -34,7 +36,8 @@ def screening_blocks(dataset: Dataset) -> list[Block]:
     )
     by_site = dataset.tally.select(pl.col("site").replace("", "(all sites)"), "variable", counts)
     spelled = {fault: fault.replace("_", " ") for fault in FAULTS}
-    aside = [(log.name, what, count) for log in dataset.logs for what, count in log.counts.items() if count]
+    files = [(log.name, log.counts) for log in dataset.logs] + [(sheet.name, sheet.counts) for sheet in dataset.sheets]
+    aside = [(name, what, count) for name, counted in files for what, count in counted.items() if count]
     blocks: list[Block] = [
         Table(
             "Readings, and those dropped",
@@ -82,7 +85,11 @@ def split_chart(samples: Samples, folds: Sequence[Fold]) -> Chart:
     )
     bins = (
         bins.group_by("site", "bin")
-        .agg(pl.col("role").mode().min(), start=pl.min("time"), end=pl.max("time") + clock.step)
+        .agg(
+            pl.col("role").mode().min(),
+            start=pl.min("time"),
+            end=pl.max("time") + (clock.step if samples.observed is None else 2 * width),
+        )
         .sort("site", "bin")
     )
     piece = (pl.col("bin") - pl.int_range(pl.len())).alias("piece")
@@ -104,9 +111,8 @@ def split_chart(samples: Samples, folds: Sequence[Fold]) -> Chart:
         "color": colours("set", dict(_SETS.values())),
     }
     counts = ", ".join(f"{int(getattr(fold, key).sum()):,} for {name}" for key, (name, _) in _SETS.items())
-    caption = (
-        f"{len(samples):,} moments can start a forecast{', and in the last fold' if len(folds) > 1 else ':'} {counts}."
-    )
+    what = "moments can start a forecast" if samples.observed is None else "observations have a target"
+    caption = f"{len(samples):,} {what}{', and in the last fold' if len(folds) > 1 else ':'} {counts}."
     caption += f" The first {_MOST_SITES} sites are shown." * bool(samples.site.max() > shown[-1])
     spec = {"width": chart.WIDTH - 120, "height": 20 * len(sites), "mark": "bar", "encoding": encoding}
     return Chart("split", "Samples over time", caption, table, spec)

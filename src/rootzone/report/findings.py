@@ -20,6 +20,7 @@ class Analyses:
     attribution: Attribution | None
     noise: pl.DataFrame | None
     lags: pl.DataFrame | None
+    season: pl.DataFrame | None = None
 
 
 @dataclass(frozen=True)

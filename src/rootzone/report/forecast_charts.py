@@ -1,8 +1,9 @@
-"""Charts of held-out forecasts."""
+"""Charts of held-out forecasts. Those of error and scatter serve estimates too."""
 
 import numpy as np
 import polars as pl
 
+from rootzone.models.registry import naive_for
 from rootzone.report import chart
 from rootzone.report.chart import Chart, by_target, category, colours, moment, number, panels
 from rootzone.report.findings import compared
@@ -17,13 +18,15 @@ _SERIES_POINTS, _SERIES_SITES, _SCATTER_POINTS = 240, 3, 250
 def model_names(name: str) -> dict[str, str]:
     """What readers call the columns of answers."""
     naive = {"last_reading": "last reading", "yesterday": "same time yesterday", "mean": "training mean"}
-    return {"value": name, "without_future": f"{name}, no future values", **naive}
+    blind = {"without_future": f"{name}, no future values", "without_features": f"{name}, no features"}
+    return {"value": name, "ec_scaled": "scaled by EC", **blind, **naive}
 
 
 def error_chart(held_out: pl.DataFrame, layout: Layout, model: str) -> Chart:
-    shown = [column for column in compared(held_out) if column != "mean"]
+    shown = [column for column in compared(held_out) if column != "mean" or column == naive_for(layout)[0]]
     names, (unit, size) = model_names(model), chart.lead_unit(layout.clock, layout.horizon)
     fixed = {"value": chart.BLUE, "without_future": chart.SKY, "last_reading": chart.GREY, "yesterday": chart.ORANGE}
+    fixed |= {"without_features": chart.SKY, "ec_scaled": chart.ORANGE, "mean": chart.GREY}
     spare = iter([chart.GREEN, chart.PINK, chart.RED, chart.INK] * len(shown))
     colour = colours("model", {names.get(column, column): fixed.get(column) or next(spare) for column in shown})
     table = scores(held_out, shown[::-1], ["target", "lead"]).select(
@@ -38,7 +41,12 @@ def error_chart(held_out: pl.DataFrame, layout: Layout, model: str) -> Chart:
             "encoding": {"x": category("model", colour["scale"]["domain"], axis=None), "y": error, "color": colour},
         }
     caption = "Mean absolute error on held-out data, in each target's unit. Lower is better."
-    return Chart("error", "Error beside the naive answers", caption, *panels(by_target(table, layout.targets), spec))
+    return Chart(
+        "error",
+        "Error beside the naive answers",
+        caption,
+        *panels(by_target(table, layout.targets), spec, height=170 if layout.horizon > 1 else 110),
+    )
 
 
 def series_chart(held_out: pl.DataFrame, layout: Layout) -> Chart:
@@ -97,25 +105,25 @@ def scatter_chart(held_out: pl.DataFrame, layout: Layout) -> Chart:
     colour = (
         {"color": category("site", sites, legend={"columns": 4, "symbolOpacity": 1})} if 1 < len(sites) <= 8 else {}
     )
-    x = number("measured", "Measured")
+    x, what = number("measured", "Measured"), layout.kind.title()
     spec = {
         "layer": [
             {
                 "mark": {"type": "line", "color": chart.GREY, "strokeWidth": 1},
-                "encoding": {"x": x, "y": number("measured", "Forecast")},
+                "encoding": {"x": x, "y": number("measured", what)},
             },
             {
-                "mark": {"type": "circle", "size": 16, "opacity": 0.55, "color": chart.BLUE},
-                "encoding": {"x": x, "y": number("value", "Forecast"), **colour},
+                "mark": {"type": "circle", "size": 16 if len(drawn) > 200 else 36, "opacity": 0.6, "color": chart.BLUE},
+                "encoding": {"x": x, "y": number("value", what), **colour},
             },
         ]
     }
+    ahead = f", {spoken(layout.horizon * layout.clock.step)} ahead" * bool(layout.horizon)
     caption = (
-        f"Up to {_SCATTER_POINTS} held-out forecasts of each target, "
-        f"{spoken(layout.horizon * layout.clock.step)} ahead. "
-        "A slow signal lies close to the line for the last reading too, so judge by the error above."
+        f"Up to {_SCATTER_POINTS} held-out {layout.kind}s of each target{ahead}. "
+        "A slow signal lies close to the line for a naive answer too, so judge by the error above."
     )
-    return Chart("scatter", "Forecast against measured", caption, *panels(table, spec, height=200))
+    return Chart("scatter", f"{what} against measured", caption, *panels(table, spec, height=200))
 
 
 def coverage_chart(held_out: pl.DataFrame, layout: Layout) -> Chart:

@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from rootzone.models.registry import MODELS, NAIVE
-from rootzone.quantities import pretty
-from rootzone.samples.clock import DAY, spoken
+from rootzone.models.registry import MODELS, NAIVE, naive_for
+from rootzone.samples.clock import spoken
 from rootzone.samples.layout import Layout
 from rootzone.scoring.difference import Gain, gain
 from rootzone.scoring.intervals import LEVEL
 from rootzone.scoring.metrics import coverage
-
-_REFERENCE = "last_reading"
+from rootzone.scoring.pooling import Pooling
 
 
 @dataclass(frozen=True)
@@ -22,51 +20,54 @@ class Verdict:
     good: bool
 
 
-def block_length(layout: Layout) -> int:
-    """Forecasts within this span overlap and share their weather, at every site, so they are resampled together."""
-    return max(2 * DAY, 2 * layout.horizon * layout.clock.step)
-
-
 def judge(
     held_out: pl.DataFrame, layout: Layout, where: str, leak_free: tuple[pl.DataFrame, str] | None = None
 ) -> Verdict:
-    units = {(target.quantity or target.name, target.unit) for target in layout.targets}
+    naive, pooling = naive_for(layout), Pooling.of(held_out, layout)
+    first = naive[0]
 
-    def versus(column: str, reference: str = _REFERENCE, table: pl.DataFrame = held_out) -> Gain:
-        block = pl.col("origin").dt.epoch("us") // block_length(layout)
-        return gain(table, column, reference, block, pooled=len(units) == 1)
+    def versus(column: str, reference: str = first, table: pl.DataFrame = held_out) -> Gain:
+        return gain(table, column, reference, Pooling.of(table, layout))
 
     main = versus("value")
-    headline, details = f"{_compared(main, _REFERENCE)}, {where}.", []
+    headline, details = f"{_compared(main, first)}, {where}.", []
     if leak_free:
         main_there = versus("value", table=leak_free[0])
-        headline += f" Without that leak: {_compared(main_there, _REFERENCE, first=False)}, {leak_free[1]}."
-    if len(units) == 1:
-        ours, naive = held_out.select((pl.col("value", _REFERENCE) - pl.col("measured")).abs().mean()).row(0)
-        unit = pretty(layout.targets[0].unit).replace("%", "percentage points")
+        headline += f" Without that leak: {_compared(main_there, first, first=False)}, {leak_free[1]}."
+    if pooling.unit is not None:
+        ours, theirs = held_out.select(pooling.error(c).abs().mean().alias(c) for c in ("value", first)).row(0)
+        what = f"Forecasts up to {spoken(layout.horizon * layout.clock.step)} ahead" if layout.horizon else "Estimates"
         details.append(
-            f"Forecasts up to {spoken(layout.horizon * layout.clock.step)} ahead were off by {ours:.3g} {unit} on "
-            f"average; holding the last reading was off by {naive:.3g}. {_confidence(main)}".replace("  ", " ")
+            f"{what} were off by {ours:.3g} {pooling.unit} on average; {NAIVE[first]} was off by {theirs:.3g}. "
+            f"{_confidence(main)}".replace("  ", " ")
         )
     else:
         details.append(f"The targets differ in unit, so each counts by its share of its own error. {_confidence(main)}")
-    best = max(NAIVE, key=lambda name: versus(name).share)
-    if best != _REFERENCE:
+    best = max(naive, key=lambda name: versus(name).share)
+    if best != first:
         stronger = versus("value", best)
         if _better(main) and not _better(stronger):
             headline = f"{headline[:-1]}; but {_compared(stronger, best, first=False)}."
         else:
             details.append(f"Against the best naive answer here: {_compared(stronger, best, first=False)}.")
+    if first == "ec_scaled":
+        details.append(
+            f"Against the last analysis as it was: {_compared(versus('value', naive[1]), naive[1], first=False)}."
+        )
     if "without_future" in held_out:
         names = ", ".join(layout.series[i].name for i in layout.known_ahead)
         details.append(
             f"These scores use the measured future of {names}, which a real forecast will not have exactly. "
-            f"With no future values at all: {_compared(versus('without_future'), _REFERENCE, first=False)}."
+            f"With no future values at all: {_compared(versus('without_future'), first, first=False)}."
         )
+    if "without_features" in held_out and first != "mean":
+        names = ", ".join(column.name for sensor in layout.sensors for column in sensor.columns[:4])
+        blind = _compared(versus("without_features", "last_reading"), "last_reading", first=False)
+        details.append(f"With no {names} on the day: {blind}.")
     details += [
-        f"Beside it, {name}: {_compared(versus(name), _REFERENCE, first=False)}."
+        f"Beside it, {name}: {_compared(versus(name), first, first=False)}."
         for name in held_out.columns
-        if name in MODELS and name not in NAIVE
+        if name in MODELS and name not in naive
     ]
     covered = coverage(held_out)["coverage"][0]
     caution = ", so they are too narrow for this data" * (round(covered, 2) < LEVEL - 0.051)
@@ -93,7 +94,7 @@ def _compared(found: Gain, reference: str, *, first: bool = True) -> str:
 
 def _confidence(found: Gain) -> str:
     if found.low is None or found.high is None:
-        return "The test period is too short for a confidence interval."
+        return "There is too little test data for a confidence interval."
     if found.high < 0:
         return f"With 95% confidence the model's error is {-found.high:.0%} to {-found.low:.0%} higher."
     return f"With 95% confidence the gain lies between {found.low:.0%} and {found.high:.0%}."

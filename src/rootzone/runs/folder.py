@@ -13,13 +13,12 @@ from safetensors.numpy import load, save
 
 from rootzone.errors import RootzoneError
 from rootzone.models.contract import State, nested, part
+from rootzone.models.ensemble import Ensemble
 from rootzone.models.predictor import Predictor
 from rootzone.models.registry import make_model
+from rootzone.runs.examples import Examples
 from rootzone.runs.writing import CHARTS
-from rootzone.samples.arrays import Floats
-from rootzone.samples.batch import Batch
 from rootzone.samples.layout import Layout
-from rootzone.scoring.intervals import Intervals
 from rootzone.study import Study
 
 FORMAT = 1
@@ -27,17 +26,6 @@ MANIFEST = "run.json"
 _ARRAYS, _METRICS, _HELD_OUT = "model.safetensors", "metrics.json", "held_out.parquet"
 REPORT, EXPLANATION = "report.html", "explanation"
 RUN_FILES = (MANIFEST, _ARRAYS, _METRICS, _HELD_OUT, REPORT, CHARTS, EXPLANATION)
-_BATCH = ("time", "past", "future", "stuck")
-
-
-@dataclass(frozen=True)
-class Examples:
-    """A few held-out windows, so that a run can be explained without its data."""
-
-    batch: Batch
-    sites: list[str]
-    typical: Floats
-    """[series] the training means."""
 
 
 @dataclass(frozen=True)
@@ -55,12 +43,13 @@ class Record:
 
 
 def write_record(record: Record, folder: Path) -> None:
-    examples = record.examples
+    examples, model = record.examples, record.predictor.model
     state = (
-        nested("model", record.predictor.model.state)
+        nested("model", model.state)
         | nested("intervals", record.predictor.intervals.state)
-        | nested("examples", {name: getattr(examples.batch, name) for name in _BATCH} | {"typical": examples.typical})
+        | nested("examples", examples.state)
     )
+    options = asdict(model.member if isinstance(model, Ensemble) else model)  # type: ignore[call-overload]
     (folder / _ARRAYS).write_bytes(save({name: np.array(array, order="C") for name, array in state.items()}))
     (folder / _METRICS).write_text(record.metrics.write_json(), encoding="utf-8")
     record.held_out.collect().write_parquet(folder / _HELD_OUT)
@@ -68,7 +57,7 @@ def write_record(record: Record, folder: Path) -> None:
         "format": FORMAT,
         "about": record.about,
         "study": record.study.model_dump(mode="json", exclude_none=True),
-        "model": {"name": record.study.model.name, "options": asdict(record.predictor.model)},  # type: ignore[call-overload]
+        "model": {"name": record.study.model.name, "options": options},
         "layout": asdict(record.layout),
         "example_sites": examples.sites,
         "sha256": {name: _sha256((folder / name).read_bytes()) for name in (_ARRAYS, _METRICS, _HELD_OUT)},
@@ -102,12 +91,12 @@ def _record(folder: Path, manifest: dict[str, Any]) -> Record:
     study._label = f"the study of {folder}"
     state: State = load(checked(_ARRAYS))
     model = make_model(manifest["model"]["name"], manifest["model"]["options"], layout.kind)
-    shown = part("examples", state)
+    model = Ensemble(model) if study.split.final == "ensemble" else model
     return Record(
         study,
         layout,
-        Predictor(model.restored(part("model", state)), Intervals(part("intervals", state))),
-        Examples(Batch(layout, **{name: shown[name] for name in _BATCH}), manifest["example_sites"], shown["typical"]),  # type: ignore[arg-type]
+        Predictor.restored(model.restored(part("model", state)), part("intervals", state), layout),
+        Examples.restored(part("examples", state), manifest["example_sites"], layout),
         manifest["about"],
         pl.read_json(checked(_METRICS), infer_schema_length=None),
         pl.scan_parquet(checked(_HELD_OUT)),

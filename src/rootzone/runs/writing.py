@@ -61,8 +61,10 @@ def write_csv(table: pl.DataFrame, path: Path) -> None:
     table.columns = pl.DataFrame({"name": table.columns}).select(_as_text(pl.col("name"))).to_series().to_list()
     if path.is_dir():
         raise RootzoneError(f"{path} is a folder. Give the name of a file, such as {path / 'result.csv'}.")
-    if path.exists() and not path.is_file():  # a pipe or /dev/stdout
-        path.write_text(table.write_csv(), encoding="utf-8")
+    # /dev/stdout counts as a regular file while it is redirected to one, which must not be replaced.
+    if (path.exists() and not path.is_file()) or path.absolute().parent in {Path("/dev"), Path("/dev/fd")}:
+        with path.open("a", encoding="utf-8") as stream:
+            stream.write(table.write_csv())
         return
     with staged(path) as new:
         table.write_csv(new)

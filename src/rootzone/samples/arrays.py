@@ -19,6 +19,13 @@ def next_seen(present: Bools) -> Ints:
     return np.asarray(present.shape[1] - 1 - last_seen(present[:, ::-1])[:, ::-1])
 
 
+def first_present(values: Floats, axis: int) -> Floats:
+    """The first value along an axis that is not NaN."""
+    if not values.shape[axis]:
+        return np.asarray(values.sum(axis=axis) * np.nan)
+    return np.take_along_axis(values, np.isnan(values).argmin(axis=axis, keepdims=True), axis=axis).squeeze(axis)
+
+
 def held(values: Floats) -> Floats:
     """[n, time, column] with each gap holding the value before it, and a leading gap the first value."""
     gappy = np.isnan(values).any(axis=(1, 2))

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from rootzone.samples.arrays import Bools, Floats, Ints
+from rootzone.samples.arrays import Bools, Floats, Ints, first_present
 from rootzone.samples.layout import Layout
 
 
@@ -35,6 +35,9 @@ class Block:
     def take(self, index: Ints | slice) -> Self:
         return replace(self, index=self.index[index])
 
+    def emptied(self) -> Self:
+        return replace(self, index=np.full_like(self.index, -1))
+
 
 @dataclass(frozen=True)
 class Earlier(Block):
@@ -42,6 +45,10 @@ class Earlier(Block):
 
     times: Ints
     """[row]"""
+
+    def ages(self, time: Ints) -> Floats:
+        """[sample, how many back] before each sample's `time`; NaN where absent."""
+        return np.where(self.present, time[:, None] - np.append(self.times, 0)[self.index], np.nan)
 
 
 @dataclass(frozen=True)
@@ -77,14 +84,24 @@ class Batch:
     @cached_property
     def anchor(self) -> Floats:
         """[n, target] the last known value of each target; NaN where there is none."""
-        targets = self.layout.targets
         if self.layout.kind == "forecast":
-            newest_first = self.past[:, ::-1, : len(targets)]
-        elif self.earlier and {t.name for t in targets} <= set(self.earlier.names):
-            newest_first = self.earlier.values[..., [self.earlier.names.index(t.name) for t in targets]]
-        else:
-            return np.full((len(self), len(targets)), np.nan, dtype=np.float32)
-        return np.take_along_axis(newest_first, np.isnan(newest_first).argmin(axis=1)[:, None], axis=1)[:, 0]
+            return first_present(self.past[:, ::-1, : len(self.layout.targets)], axis=1)
+        return first_present(self._earlier_targets, axis=1)
+
+    @cached_property
+    def anchor_age(self) -> Floats:
+        """[n, target] how old an estimate's anchor is."""
+        results = self._earlier_targets.astype(np.float64)
+        if not (self.earlier and results.shape[1]):
+            return first_present(results, axis=1)
+        return first_present(self.earlier.ages(self.time)[..., None] + 0 * results, axis=1)
+
+    @cached_property
+    def _earlier_targets(self) -> Floats:
+        names = [target.name for target in self.layout.targets]
+        if self.earlier and set(names) <= set(self.earlier.names):
+            return self.earlier.values[..., [self.earlier.names.index(name) for name in names]]
+        return np.zeros((len(self), 0, len(names)), dtype=np.float32)
 
     @cached_property
     def local_time(self) -> Ints:
@@ -93,3 +110,6 @@ class Batch:
 
     def without_future(self) -> "Batch":
         return replace(self, future=np.full_like(self.future, np.nan))
+
+    def without_snapshots(self) -> "Batch":
+        return replace(self, snapshots={name: block.emptied() for name, block in self.snapshots.items()})

@@ -24,6 +24,10 @@ class Period:
     variables: tuple[str, ...] = ()
     """None named means all."""
 
+    @property
+    def endless(self) -> bool:
+        return (self.start, self.end) == (_EARLIEST, _LATEST)
+
 
 @dataclass(frozen=True)
 class Breaks:

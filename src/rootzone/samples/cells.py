@@ -142,7 +142,7 @@ def _channel(raw: Floats, rows: _Rows, column: Column, variable: Variable) -> tu
     read, outside = ~np.isnan(raw), screening.out_of_range(values, rules)
     faults = {"readings": read | codes, "error_codes": codes, "out_of_range": outside, "conflicts": conflicts}
     faults |= _suspects(values, raw, read & ~outside, rows, rules)
-    tally = _tally(column, rows.key, values, faults)
+    tally = tally_of(column, rows.key, values, faults)
 
     values = np.clip(values, rules.low, rules.high, out=values)
     values[outside | faults["false_zeros"]] = np.nan
@@ -194,10 +194,10 @@ def _aggregate(values: Floats, starts: Ints, how: Aggregate) -> Floats:
     return np.where(count > 0, total / np.maximum(count, 1) if how == "mean" else total, np.nan)
 
 
-def _tally(column: Column, key: Ints, values: Floats, faults: Mapping[str, Bools]) -> pl.DataFrame:
+def tally_of(column: Column, key: Ints, values: Floats, faults: Mapping[str, Bools]) -> pl.DataFrame:
     starts = np.flatnonzero(_changes(key))
     edges = np.append(starts, len(key))
-    marks = dict(faults)
+    marks = {name: faults.get(name, np.zeros(0, dtype=bool)) for name in ("readings", *FAULTS, "conflicts")}
     # Readings of 1 and readings between 0 and 1 tell a rain flag from millimetres.
     amount = column.quantity == "rain"
     marks["ones"] = np.abs(values - 1) < 0.01 if amount else np.zeros(0, dtype=bool)

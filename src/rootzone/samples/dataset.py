@@ -17,6 +17,7 @@ from rootzone.samples.layout import Layout
 from rootzone.samples.lines import Track, Tracks
 from rootzone.samples.logs import Readings, read_series, without_excluded
 from rootzone.samples.samples import Samples, at_rows, forecast_origins
+from rootzone.samples.sheets import Sheet, read_sheet, screened_sheet
 from rootzone.samples.sites import ONLY_SITE, SiteTable, natural
 from rootzone.samples.sources import Sources
 from rootzone.samples.variables import FittedCalibration, calibrated, column_of, fit_calibrations, with_stated
@@ -35,10 +36,16 @@ class Dataset:
     calibrations: tuple[FittedCalibration, ...]
     breaks: Breaks
     clock: Clock
+    sheets: tuple[Sheet, ...] = ()
 
     @property
     def tally(self) -> pl.DataFrame:
-        return pl.concat(log.tally for log in self.logs)
+        parts = [part.tally for part in (*self.logs, *self.sheets) if part.tally is not None]  # type: ignore[attr-defined]
+        return pl.concat(parts) if parts else pl.DataFrame()
+
+    @property
+    def predicted(self) -> list[Sheet]:
+        return [sheet for sheet in self.sheets if sheet.key in self.study.task.rows]
 
     @property
     def layout(self) -> Layout:
@@ -100,6 +107,7 @@ class Logs:
     readings: list[Readings]
     calibrations: tuple[FittedCalibration, ...]
     breaks: Breaks
+    sheets: tuple[Sheet, ...]
 
     def screened(self, step: int, *, release: bool = False) -> Dataset:
         """With `release`, each log's readings are let go as soon as they are on the clock."""
@@ -107,43 +115,59 @@ class Logs:
         left = self.readings if release else list(self.readings)
         variables = {name: study.variable(name) for log in left for name in log.values.columns}
         logs = tuple(to_cells(left.pop(0), variables, clock) for _ in track(range(len(left)), "Screening"))
-        tracks = _tracks(self.sources, logs)
+        tracks = _tracks(self.sources, logs, self.sheets)
         if self.sources.beside_study:
             self.breaks.check_sites(list(tracks), study.label)
-        return Dataset(study, logs, tracks, self.calibrations, self.breaks, clock)
+        return Dataset(study, logs, tracks, self.calibrations, self.breaks, clock, self.sheets)
 
 
 def read_logs(sources: Sources, names: tuple[str, ...], also: Wish | None = None) -> Logs:
-    """What the variables `names` need, and every column that `also` accepts."""
-    study = sources.study
+    """The study's logs and observations: what the variables `names` need, and every column that `also` accepts."""
+    study, task = sources.study, sources.study.task
     durations = tuple(series.duration for series in study.series.values() if series.duration)
     for name in durations:
         if study.quantity(name) != "irrigation_time":
             raise RootzoneError(
-                f"{study.label}: declare the events' duration: {name} = "
-                f'{{ quantity = "irrigation_time", unit = "min" }}.'
+                f'{study.label}: declare how long events last: {name} = {{ quantity = "irrigation_time", unit = "s" }}.'
             )
-    logged = [name for name in study.needed(names + durations) if not study.variable(name).parts]
-    readings = [read_series(sources, name, logged, also) for name in track(list(study.series), "Reading")]
-    needed = study.needed((*names, *durations, *(name for log in readings for name in log.values.columns)))
+    twins = {twin for feature in task.snapshot for twin in study.twins(feature)}
+    observed = () if task.kind == "forecast" else (*task.targets, *task.snapshot, *filter(None, [task.photo]))
+    logged = [name for name in study.needed((*names, *durations, *twins)) if not study.variable(name).parts]
+    readings = [
+        read_series(sources, key, logged, also) for key in track(list(study.series) * bool(logged or also), "Reading")
+    ]
+    tables = study.observations if also or task.kind != "forecast" else {}
+    sheets = [read_sheet(sources, key, (*observed, *study.declared), also or (lambda _: False)) for key in tables]
+    there = [name for part in (*readings, *sheets) for name in part.values.columns]  # type: ignore[attr-defined]
+    # A saved run answers without a feature, and new rows need no column for their targets.
+    needed = study.needed((*names, *durations, *observed * sources.beside_study, *there))
+    for name in set(task.series) - {name for log in readings for name in log.values.columns}:
+        if name in there:
+            raise RootzoneError(f"{study.label}: '{name}' is in the observations, not in a log. Move it to `features`.")
     calibrations = fit_calibrations(sources, needed)
     study = study.model_copy(update={"variables": calibrated(study.variables, calibrations)})
-    study, breaks = _resolved(study, needed, readings), read_breaks(sources)
-    known = [*study.variables, *(name for log in readings for name in log.available)]
+    study, breaks = _resolved(study, needed, readings, sheets), read_breaks(sources)
+    known = [*study.variables, *(name for part in (*readings, *sheets) for name in part.available)]  # type: ignore[attr-defined]
     for period in breaks.periods:
         for name in set(period.variables) - set(known):
             raise RootzoneError(f"{study.label}: '{period.name}' excludes the unknown '{name}'. {suggest(name, known)}")
+    if observed and not task.rows:
+        rows = tuple(sheet.key for sheet in sheets if set(task.targets) & set(sheet.values.columns))
+        study = study.model_copy(update={"task": task.model_copy(update={"rows": rows})})
     used = [without_excluded(log, breaks) for log in readings if log.values.width]
-    return Logs(sources, study, used, tuple(calibrations), breaks)
+    return Logs(
+        sources, study, used, tuple(calibrations), breaks, tuple(screened_sheet(s, study, breaks) for s in sheets)
+    )
 
 
 def read_dataset(sources: Sources) -> Dataset:
     task = sources.study.task
-    return read_logs(sources, task.series).screened(micros(task.span(task.step)), release=True)
+    return read_logs(sources, task.series).screened(micros(task.span(task.step)) or HOUR, release=True)
 
 
-def _resolved(study: Study, needed: list[str], readings: list[Readings]) -> Study:
+def _resolved(study: Study, needed: list[str], readings: list[Readings], sheets: list[Sheet]) -> Study:
     variables = dict(study.variables)
+    parts: list[Readings | Sheet] = [*readings, *sheets]
     for name in needed:
         variable = study.variable(name)
         if variable.derive:
@@ -159,22 +183,22 @@ def _resolved(study: Study, needed: list[str], readings: list[Readings]) -> Stud
             if variables[name].quantity != first.quantity:
                 raise RootzoneError(f"{study.label}: '{name}' and its probes differ in `quantity`. Give them the same.")
             continue
-        if not any(name in log.values for log in readings):
-            files = " or ".join(log.name for log in readings)
+        if not any(name in part.values for part in parts):
             raise RootzoneError(
-                f"{files}: there is no column '{name}'. "
-                f"{suggest(name, (c for log in readings for c in log.available))} "
+                f"{' or '.join(part.name for part in parts)}: there is no column '{name}'. "
+                f"{suggest(name, (c for part in parts for c in part.available))} "
                 "Correct the name in the study, or add the column (blank if there are no readings)."
             )
-        stated = {unit: file for log in readings for unit, file in log.units.get(name, {}).items()}
+        stated = {unit: file for part in parts for unit, file in part.units.get(name, {}).items()}
         depth = next((log.depths[name] for log in readings if name in log.depths), None)
         variables[name] = with_stated(name, variable, stated, depth, study.label)
     return study.model_copy(update={"variables": variables})
 
 
-def _tracks(sources: Sources, logs: tuple[Cells, ...]) -> dict[str, Tracks]:
+def _tracks(sources: Sources, logs: tuple[Cells, ...], sheets: tuple[Sheet, ...]) -> dict[str, Tracks]:
     table = SiteTable.read(sources) if any(log.settings.per for log in logs) else None
     named = {key for log in logs if not log.settings.per for key in log.keys if key}
+    named |= {site for sheet in sheets for site in sheet.rows["site"].drop_nulls().unique()}
     sites = natural(named or filter(None, table.ids if table else [ONLY_SITE]))
     tracks: dict[str, dict[str, Track]] = {site: {} for site in sites}
     for log in logs:

@@ -8,13 +8,16 @@ import numpy as np
 import polars as pl
 
 from rootzone.quantities import pretty
+from rootzone.samples.analyses import analyses
 from rootzone.samples.dataset import Dataset
 from rootzone.samples.derived import DAYLIGHT
 from rootzone.samples.layout import Column
 from rootzone.samples.noon import sun_against_clock
+from rootzone.samples.sites import natural
 from rootzone.samples.variables import column_of
 
 _OF_ONE_PLACE = ("water_content", "pore_ec", "bulk_ec", "water_potential")
+_MOST_ANALYSES = 8
 _ENOUGH = 20
 """Readings, before their range says anything about the unit."""
 
@@ -35,7 +38,7 @@ def listed(names: list[str] | tuple[str, ...], most: int = 5) -> str:
 
 
 def unit_doubts(data: Dataset) -> Iterator[Doubt]:
-    for (name,), tally in data.tally.group_by("variable", maintain_order=True):
+    for (name,), tally in data.tally.group_by("variable", maintain_order=True) if len(data.tally) else ():
         column = column_of(name, data.study.variable(name))
         tally = tally.with_columns(numbers=pl.col("readings") - pl.col("error_codes"))
         whole = tally.select(
@@ -63,7 +66,7 @@ def _suspiciously_low(column: Column, seen: dict[str, float]) -> bool:
 
 
 def _unit_doubt(column: Column, seen: dict[str, float]) -> str | None:
-    if seen["numbers"] < _ENOUGH:
+    if seen["numbers"] < 3:
         return None
     kind, unit = column.kind, pretty(column.unit)
     lowest, highest, low, high = (
@@ -73,7 +76,7 @@ def _unit_doubt(column: Column, seen: dict[str, float]) -> str | None:
     cure = "Correct its `unit`, add a `calibration` for raw counts, or give its true `range`."
     if seen["out_of_range"] > seen["numbers"] / 2:
         return f"{found}, but {kind.label or 'it'} can only be {low:.4g} to {high:.4g} {unit}. {cure}"
-    if column.limits:
+    if column.limits or seen["numbers"] < _ENOUGH:
         return None
     if kind.peak_above and seen["lowest"] < seen["highest"] <= kind.peak_above:
         return f"{found}, which is too small for {kind.label} in {unit}. {cure}"
@@ -112,7 +115,7 @@ def duplicate_sites(data: Dataset) -> Iterator[Doubt]:
     for name in dict.fromkeys([*study.needed(study.task.targets), *own]):
         alike: dict[bytes, list[str]] = {}
         for site, tracks in data.tracks.items():
-            if name in tracks:
+            if name in tracks and tracks[name].own:
                 values = tracks[name].channel.values[tracks[name].places]
                 values = values[~np.isnan(values)]
                 if len(values) >= _ENOUGH and values.min() < values.max():
@@ -124,6 +127,8 @@ def duplicate_sites(data: Dataset) -> Iterator[Doubt]:
 
 def conflicts(data: Dataset) -> Iterator[Doubt]:
     """Stamps that come again with another value: two places taken for one, or a clock that was set back."""
+    if not data.logs:
+        return
     targets = data.study.needed(data.study.task.targets)
     counts = data.tally.group_by("log", "variable", maintain_order=True).agg(pl.sum("conflicts", "readings"))
     for (log,), own in counts.filter(pl.col("conflicts") > 0).group_by("log", maintain_order=True):
@@ -152,5 +157,56 @@ def clock_doubts(data: Dataset) -> Iterator[Doubt]:
                 yield Doubt(f"{log.name}: '{name}'{where} {remark}", name, tuple(filter(None, sites)))
 
 
+def doubtful_analyses(data: Dataset) -> Iterator[Doubt]:
+    for sheet in data.sheets:
+        found = [(one, reason) for one in analyses(sheet, data.study) if (reason := one.doubt)]
+        for one, reason in found[:_MOST_ANALYSES]:
+            which = f"{f' of {data.clock.date(one.time)}' if one.time else ''}{f' at {one.site}' * bool(one.site)}"
+            message = f"{sheet.name}: the {one.of or 'solution'} analysis{which} is doubtful: {reason}."
+            yield Doubt(f"{message} Check it and its units, or `exclude` it.", sites=(one.site,) if one.site else ())
+        if len(found) > _MOST_ANALYSES:
+            yield Doubt(f"{sheet.name}: {len(found) - _MOST_ANALYSES} more analyses are doubtful. Check the units.")
+
+
+def doubtful_anchors(data: Dataset) -> Iterator[Doubt]:
+    """Each site's latest analysis of a solution, if it is doubtful."""
+    found = sorted(
+        (one for sheet in data.sheets for one in analyses(sheet, data.study) if one.ions), key=lambda one: one.time or 0
+    )
+    for one in {(one.site, one.of): one for one in found}.values():
+        if one.time and (reason := one.doubt):
+            message = f"the {one.of or 'solution'} analysis of {data.clock.date(one.time)} is doubtful: {reason}"
+            yield Doubt(message, sites=(one.site,) if one.site else ())
+
+
+def duplicate_observations(data: Dataset) -> Iterator[Doubt]:
+    """Sites whose results are the same throughout, as if one file had been copied."""
+    for sheet in data.sheets:
+        numbers = [c for c in sheet.values if c.dtype.is_numeric() and c.name in (data.study.task.targets or [c.name])]
+        if not numbers:
+            continue
+        rows = pl.DataFrame({"site": sheet.rows["site"], "row": pl.DataFrame(numbers).hash_rows()})
+        sites = (
+            rows.group_by("site")
+            .agg(pl.col("row").sort())
+            .filter(pl.col("row").list.n_unique() * len(numbers) >= _ENOUGH)
+        )
+        for twins in sites.group_by("row").agg("site")["site"].to_list():
+            if len(twins) > 1:
+                yield Doubt(
+                    f"{listed(natural(twins))} are duplicates: their rows in {sheet.name} are identical.",
+                    sites=tuple(twins),
+                )
+
+
 def all_doubts(data: Dataset) -> list[Doubt]:
-    return [*unit_doubts(data), *conflicts(data), *clock_doubts(data), *dead_columns(data), *duplicate_sites(data)]
+    kinds = (
+        unit_doubts,
+        conflicts,
+        clock_doubts,
+        dead_columns,
+        duplicate_sites,
+        duplicate_observations,
+        doubtful_analyses,
+    )
+    return [doubt for kind in kinds for doubt in kind(data)]

@@ -60,6 +60,12 @@ class Grid:
         return values
 
     @classmethod
+    def blank(cls, sites: tuple[str, ...]) -> "Grid":
+        """That of a task with no history: one row of no columns."""
+        none, values = np.zeros(0, dtype=np.int64), np.zeros((1, 0), dtype=np.float32)
+        return cls(sites, Stretches(none, none, none, none), values, values > 0, none, values[:0])
+
+    @classmethod
     def of(cls, logs: dict[str, Floats], pad: int, first_cell: int = 0) -> "Grid":
         """A grid of logs [step, series] that are already regular and clean, all starting at one cell."""
         lengths = np.array([len(log) for log in logs.values()])

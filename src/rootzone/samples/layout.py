@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from rootzone.ions import IONS
 from rootzone.quantities import PLAIN, QUANTITIES, Quantity, pretty
 from rootzone.samples.arrays import Floats
 from rootzone.samples.clock import Clock
@@ -25,6 +26,8 @@ class Column:
     of: str | None = None
     limits: tuple[float, float] | None = None
     """The study's own plausible range, in the working unit."""
+    levels: tuple[str, ...] = ()
+    """The labels of a column of text."""
 
     @property
     def kind(self) -> Quantity:
@@ -34,6 +37,30 @@ class Column:
     @property
     def title(self) -> str:
         return f"{self.name} ({pretty(self.unit)})" if pretty(self.unit) else self.name
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """The source of one block of snapshots. A spectrum's columns are named by their nanometres."""
+
+    name: str
+    kind: Literal["features", "spectrum", "photo"]
+    columns: tuple[Column, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the block's numbers: a column of labels has one for each."""
+        return tuple(n for c in self.columns for n in [f"{c.name} = {level}" for level in c.levels] or [c.name])
+
+    def encoded(self, values: Floats) -> Floats:
+        """[row, column] to [row, name]."""
+        if not any(column.levels for column in self.columns):
+            return values
+        parts = [
+            (one == np.arange(len(column.levels))) + 0 * one if column.levels else one
+            for column, one in zip(self.columns, values.T[..., None], strict=True)
+        ]
+        return np.hstack(parts, dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -52,6 +79,12 @@ class Layout:
     """The longest gap, in steps, that a window interpolates."""
     classes: tuple[str, ...] = ()
     ordered: bool = False
+    sensors: tuple[Sensor, ...] = ()
+    earlier: tuple[Column, ...] = ()
+    """What is kept of a site's earlier observations; none where they are not used."""
+    logged: tuple[Column, ...] = ()
+    """The series whose mean over the day before each earlier observation is kept with it."""
+    timed: bool = True
 
     @property
     def leads(self) -> int:
@@ -61,6 +94,11 @@ class Layout:
     def outputs(self) -> int:
         """The width of a prediction: one per target, or one probability per class."""
         return len(self.classes) or len(self.targets)
+
+    @property
+    def charges(self) -> Floats:
+        """[target] meq in a mmol; 0 for a target that is no charged ion."""
+        return np.array([abs(IONS[t.quantity].charge) if t.quantity in IONS else 0 for t in self.targets], np.float32)
 
     def declared(self, values: Floats) -> Floats:
         """[..., target] from the working units to the units that the user declared."""

@@ -29,6 +29,11 @@ class Track:
     def cell(self) -> Ints:
         return self.cells.cell[self.places]
 
+    @property
+    def own(self) -> bool:
+        """The log is the site's alone, and not one that it shares with its room or with all."""
+        return self.cells.settings.keyed and not self.cells.settings.per
+
     def between(self, first: int, end: int) -> slice:
         low, high = self.places.start + np.searchsorted(self.cell, [first, end])
         return slice(low, max(low, high))

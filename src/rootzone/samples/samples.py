@@ -30,6 +30,8 @@ class Samples:
     """[n] samples of one imaging session share a number, and no split parts them."""
     snapshots: Mapping[str, Block] = field(default_factory=dict)
     earlier: Earlier | None = None
+    source: Ints | None = None
+    """[n] the observation that each sample is; -1 for a moment between them."""
 
     def __len__(self) -> int:
         return len(self.row)
@@ -47,6 +49,7 @@ class Samples:
             session=None if self.session is None else self.session[chosen],
             snapshots={name: block.take(chosen) for name, block in self.snapshots.items()},
             earlier=self.earlier and self.earlier.take(chosen),
+            source=None if self.source is None else self.source[chosen],
         )
 
     def with_history(self, steps: int) -> "Samples":

@@ -34,9 +34,9 @@ class Sources:
             if unknown := data.keys() - set(names):
                 raise RootzoneError(f"{study.label} has no table '{min(unknown)}'. {suggest(min(unknown), names)}")
         elif data is not None:
-            if len(study.series) != 1:
-                raise RootzoneError(f"Give the frames as a dictionary, by the logs' names: {', '.join(study.series)}.")
-            self.data = dict.fromkeys(study.series, data)
+            if len(tables := [*study.series, *study.observations]) != 1:
+                raise RootzoneError(f"Give the frames as a dictionary, by the tables' names: {', '.join(tables)}.")
+            self.data = dict.fromkeys(tables, data)
 
     def find(self, key: str, pattern: str) -> list[tuple[Any, str | None]]:
         """Each file or frame of the study's table `key`, such as 'series.log', with the site that its path names."""

@@ -7,8 +7,10 @@ import numpy as np
 
 from rootzone.errors import RootzoneError, suggest
 from rootzone.samples.arrays import Bools, Ints
+from rootzone.samples.clock import DAY
 from rootzone.samples.samples import Samples
 
+_INNER_FOLDS = 6
 _GROUPS_TO_VALIDATE_ON = 6
 """With fewer training groups than this, validation is their latest part: a whole group would be too much to spare."""
 
@@ -38,13 +40,37 @@ def rolling(samples: Samples, test: float, valid: float, buffer: int = 0, folds:
     ]
 
 
+def by_date(samples: Samples, test: float, valid: float, buffer: int, folds: int) -> list[Fold]:
+    """`rolling` for observations: the last `test` share of the dates, never the first, and no date in two blocks."""
+    day = samples.layout.clock.local(samples.time) // DAY
+    date = day if np.ptp(day) else samples.time
+    dates = np.unique(date)
+    tested = dates[max(1, round(len(dates) * (1 - test))) :] if len(dates) > 2 else dates[1:]
+    blocks = [
+        np.isin(date, block) for block in np.array_split(tested if len(tested) else dates[-1:], folds) if len(block)
+    ]
+    return [_before(samples, int(samples.time[block].min()), block, valid, buffer) for block in blocks]
+
+
+def inner_folds(samples: Samples) -> list[Fold]:
+    """Folds with no validation set, for choosing among models on samples that are too few to spare one."""
+    if np.ptp(samples.time):
+        folds = by_date(samples, 0.8, 0, 0, _INNER_FOLDS)
+    else:
+        group = samples.site if np.ptp(samples.site) else _units(samples)
+        folds = by_group(samples, group, deal(np.unique(group), None, 0, _INNER_FOLDS, 0), 0, 0, 0)
+    return [fold for fold in folds if fold.train.any() and fold.test.any()]
+
+
 def by_group(samples: Samples, group: Ints, tested: Sequence[Ints], valid: float, buffer: int, seed: int) -> list[Fold]:
     """A fold for each set of `tested` groups. `group` gives each sample's."""
     folds = []
     for held_out in tested:
         test = np.isin(group, held_out)
         others = np.unique(group[~test])
-        if len(others) < _GROUPS_TO_VALIDATE_ON and len(others) and np.ptp(samples.time[~test]):
+        if not valid:
+            train, validation = ~test, np.zeros_like(test)
+        elif len(others) < _GROUPS_TO_VALIDATE_ON and len(others) and np.ptp(samples.time[~test]):
             train, validation = _last_part(samples, ~test, valid, buffer)
         else:
             validation = np.isin(group, deal(others, None, valid, None, seed)[0])
@@ -55,7 +81,7 @@ def by_group(samples: Samples, group: Ints, tested: Sequence[Ints], valid: float
 
 def at_random(samples: Samples, test: float, valid: float, folds: int | None, seed: int) -> list[Fold]:
     """Neighbouring windows hold each other's answers, so this flatters. It is for recipes whose papers did it."""
-    unit = np.arange(len(samples)) if samples.session is None else samples.session
+    unit = _units(samples)
     return by_group(samples, unit, deal(np.unique(unit), None, test, folds, seed), valid, 0, seed)
 
 
@@ -86,6 +112,10 @@ def numbers_of(names: Sequence[str], known: Sequence[str], key: str) -> Ints:
     return np.array([known.index(name) for name in names])
 
 
+def _units(samples: Samples) -> Ints:
+    return np.arange(len(samples)) if samples.session is None else samples.session
+
+
 def _quantile(time: Ints, share: float) -> int:
     place = min(int(share * len(time)), len(time) - 1)
     return int(np.partition(time, place)[place])
@@ -100,8 +130,8 @@ def _ends_before(samples: Samples, cut: int, buffer: int) -> Bools:
 
 
 def _last_part(samples: Samples, pool: Bools, share: float, buffer: int) -> tuple[Bools, Bools]:
-    if not pool.any():
-        return pool, pool
+    if not pool.any() or not share:
+        return pool, np.zeros_like(pool)
     cut = _quantile(samples.time[pool], 1 - share)
     return pool & _ends_before(samples, cut, buffer), pool & (samples.time >= cut)
 

@@ -39,7 +39,7 @@ def timelines(data: Dataset, names: Sequence[str]) -> Iterator[Timeline]:
     layout = Layout("estimate", data.clock, (), columns, history=day + 1)
     for site in track(list(data.tracks), "Going through the sites"):
         tracks = data.tracks[site]
-        own = [name for name, one in tracks.items() if one.cells.settings.keyed and not one.cells.settings.per]
+        own = [name for name, one in tracks.items() if one.own]
         moments = read_cells(tracks, own or list(tracks))
         grid = to_grid(data.study, layout, {site: tracks}, {site: moments}, data.breaks)
         if not (stretches := grid.stretches.rows(0)):

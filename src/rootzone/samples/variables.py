@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from rootzone.agronomy.calibration import fit_calibration
 from rootzone.errors import RootzoneError
+from rootzone.ions import IONS, as_element, names_element
 from rootzone.quantities import QUANTITIES, Quantity, conversion
 from rootzone.read import Reading, read_table
 from rootzone.samples.arrays import Floats
@@ -47,6 +48,8 @@ def with_stated(name: str, variable: Variable, stated: Mapping[str, str], depth:
     if variable.calibration:  # the file's unit is that of the raw reading
         stated = {}
     unit, quantity = variable.unit, variable.quantity
+    if quantity in IONS and (names_element(name, quantity) if variable.element is None else variable.element):
+        unit, stated = unit and as_element(unit, quantity), {as_element(u, quantity): f for u, f in stated.items()}
     for other, file in stated.items():
         if not quantity:
             unit = unit or other

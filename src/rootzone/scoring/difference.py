@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from rootzone.samples.arrays import Floats
+from rootzone.scoring.pooling import FEWEST_BLOCKS, Pooling
 
-_FEWEST_BLOCKS = 4
 _RESAMPLES = 2000
 
 
@@ -21,23 +21,23 @@ class Gain:
     blocks: int
 
 
-def gain(held_out: pl.DataFrame, column: str, reference: str, block: pl.Expr, *, pooled: bool = True) -> Gain:
-    """The gain of `column` over `reference`. Errors within a block are not independent, so whole blocks are resampled.
+def gain(held_out: pl.DataFrame, column: str, reference: str, pooling: Pooling) -> Gain:
+    """The gain of `column` over `reference`.
 
-    Targets in different units cannot be `pooled`: each is then measured against the two models' mean error for it.
+    Of targets that share no unit, each is measured against the two models' mean error for it.
     """
     errors = held_out.select(
         "target",
-        block=block,
-        ours=(pl.col(column) - pl.col("measured")).abs(),
-        theirs=(pl.col(reference) - pl.col("measured")).abs(),
+        block=pooling.block,
+        ours=pooling.error(column).abs(),
+        theirs=pooling.error(reference).abs(),
     )
-    if not pooled:
+    if pooling.unit is None:
         scale = (pl.col("ours") + pl.col("theirs")).mean().over("target")
         errors = errors.with_columns((pl.col("ours", "theirs") / scale).fill_nan(0))
     sums = errors.group_by("block").agg(pl.sum("ours", "theirs")).sort("block").drop("block").to_numpy()
     share = float(_share(sums.sum(axis=0)))
-    if len(sums) < _FEWEST_BLOCKS:
+    if len(sums) < FEWEST_BLOCKS:
         return Gain(share, None, None, len(sums))
     draws = np.random.default_rng(0).multinomial(len(sums), np.full(len(sums), 1 / len(sums)), _RESAMPLES)
     low, high = np.quantile(_share(draws @ sums), [0.025, 0.975])

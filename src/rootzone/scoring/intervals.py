@@ -1,4 +1,4 @@
-"""90% intervals for any model, calibrated on held-out errors.
+"""90% intervals for any model's forecasts, calibrated on held-out errors.
 
 A half-width is a nonnegative mix of signs of unrest, times a conformal factor for its lead, times a penalty for what
 is missing. Most signs are in the target's own unit, so the intervals follow a change of season or site.
@@ -19,7 +19,7 @@ from rootzone.scoring.unrest import Unrest
 
 LEVEL = 0.9
 
-Fault = Literal["blind", "gaps"]
+Fault = Literal["blind", "gaps", "unanchored"]
 _LEAST_PENALTY: dict[Fault, float] = {"blind": 1.15, "gaps": 1.5}
 _MOST_DEGRADED, _MOST_FITTED = 500, 30_000
 _PRIOR_ROWS = 30
@@ -42,8 +42,9 @@ def trials(predict: Callable[[Batch], Floats], batch: Batch, truth: Floats) -> l
     part = batch.take(some)
     degraded: dict[Fault, Batch] = {}
     if part.future.size or part.snapshots:
-        absent = {name: replace(block, index=np.full_like(block.index, -1)) for name, block in part.snapshots.items()}
-        degraded["blind"] = replace(part.without_future(), snapshots=absent)
+        degraded["blind"] = part.without_future().without_snapshots()
+    if part.earlier:
+        degraded["unanchored"] = replace(part, earlier=part.earlier.emptied())
     if batch.layout.history > 1:
         past = part.past.copy()
         past[:, :-1, : len(batch.layout.targets) if batch.layout.kind == "forecast" else None] = np.nan
@@ -120,8 +121,6 @@ def _gathered(held_out: Sequence[Trial]) -> tuple[Unrest, Floats]:
 def _independent(held_out: Sequence[Trial]) -> float:
     """About how many independent cases there are. Forecasts whose horizons overlap share their surprises."""
     layout = held_out[0].batch.layout
-    if not layout.horizon:
-        return math.inf
     times = np.concatenate([trial.batch.time for trial in held_out])
     return max(len(np.unique(times // (layout.horizon * layout.clock.step))), 25)
 
@@ -165,14 +164,14 @@ def _banded(ratios: Floats, independent: float) -> Floats:
     leads = ratios.shape[1]
     bands = int(np.clip(len(ratios) // 10, 1, 8))
     edges: Ints = np.unique(np.geomspace(1, leads + 1, bands + 1).round().astype(int))
-    factors = np.array([_conformal(ratios[:, a - 1 : b - 1], independent) for a, b in pairwise(edges)])
+    factors = np.array([conformal(ratios[:, a - 1 : b - 1], independent) for a, b in pairwise(edges)])
     middles, found = (edges[:-1] + edges[1:] - 1) / 2, ~np.isnan(factors)
     if not found.any():
         return np.full(leads, 5, dtype=np.float32)
     return np.asarray(np.interp(np.arange(1, leads + 1), middles[found], factors[found].clip(min=0.05)), np.float32)
 
 
-def _conformal(ratios: Floats, independent: float) -> float:
+def conformal(ratios: Floats, independent: float) -> float:
     """The value that a new ratio stays within at `LEVEL`, allowing for how few rows [n, lead] there are."""
     known = ~np.isnan(ratios)
     rows = min(known.any(axis=1).sum(), independent)

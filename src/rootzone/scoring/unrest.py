@@ -18,7 +18,7 @@ class Unrest:
     water: Floats
     """[n, lead, 1] the logarithm of the water that has just arrived or will by each lead."""
     blind: Floats
-    """[n, lead, 1] the missing share of the known-ahead inputs, or of an estimate's snapshots."""
+    """[n, lead, 1] the missing share of the known-ahead inputs."""
     gaps: Floats
     """[n, 1, target] the missing share of the history; 1 for a stuck probe."""
 
@@ -26,11 +26,6 @@ class Unrest:
     def of(cls, batch: Batch, predicted: Floats) -> Self:
         """Sizes are NaN where the window cannot tell."""
         change = predicted - batch.anchor[:, None]
-        if batch.layout.kind != "forecast":
-            blocks = [np.isnan(block.values).mean(axis=1) for block in batch.snapshots.values()]
-            blind = np.mean(blocks, axis=0) if blocks else np.zeros(len(batch))
-            gaps = _missing(batch.past, (1, 2))[:, None, None]
-            return cls(np.abs([change, predicted]), np.zeros_like(gaps), blind[:, None, None], gaps)
         targets = len(batch.layout.targets)
         past = batch.past[..., :targets]
         gaps = np.maximum(_missing(past, 1), batch.stuck[:, :targets])[:, None]

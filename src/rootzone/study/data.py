@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from rootzone.agronomy.salinity import DRY_PERMITTIVITY
 from rootzone.agronomy.water import LEAST_RISE
+from rootzone.ions import AS_ELEMENT
 from rootzone.quantities import QUANTITIES, Aggregate, conversion
 from rootzone.read import Reading
 from rootzone.study.derived import DERIVATIONS
@@ -82,6 +83,12 @@ class Series(Stamped):
 
 class Observations(Stamped):
     id: str | None = None
+    session: str | None = None
+    """The column whose equal values mark rows that no split may part, such as the leaves of one imaging session."""
+    delay: Span | None = None
+    """How long after its sampling a result is known."""
+    valid_for: Span | None = None
+    """How long a reading here serves as a feature of later moments."""
 
 
 class Sites(Source):
@@ -117,12 +124,23 @@ class Variable(Section):
     screen: bool = True
     """Look for spikes, false zeros and a stuck probe."""
     calibration: Calibration | None = None
+    element: bool | None = None
+    """A mass is that of the element, as in NO3-N. By default, if the variable's name says so."""
+    detection_limit: Annotated[float, Field(gt=0)] | None = None
     counter: bool = False
     """The readings are a running total, which may be reset."""
     derive: str | None = None
     using: Names = ()
     mean_of: Names = ()
     """Replicate probes. Those not declared themselves take this variable's settings."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _element(cls, given: Any) -> Any:
+        name = str(given.get("quantity")).upper().replace("H2PO4", "PO4") if isinstance(given, dict) else None
+        if name in AS_ELEMENT:
+            return given | {"quantity": AS_ELEMENT[name], "element": True}
+        return given | {"quantity": name} if name == "PO4" else given
 
     @field_validator("quantity", mode="before")
     @classmethod

@@ -1,7 +1,8 @@
 """Reading a study file, with the files that it extends and the recipe that it follows."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import reduce
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,17 @@ def load_study(source: StudySource) -> Study:
         raise RootzoneError(f"{label}: {first_problem(error)}") from None
     study._label, study._homes = label, homes
     return study
+
+
+def varied(study: Study, changes: Sequence[Tables], label: str) -> Study:
+    """The study with some tables laid over it in turn. Messages call it `label`."""
+    tables = reduce(_merged, changes, study.model_dump(exclude_none=True, exclude={"compare"}))
+    try:
+        other = Study.model_validate(tables)
+    except ValidationError as error:
+        raise RootzoneError(f"{label}: {first_problem(error)}") from None
+    other._label, other._homes = label, study._homes
+    return other
 
 
 def _tables(path: Path) -> Tables:

@@ -4,18 +4,27 @@ import re
 from dataclasses import dataclass
 
 from rootzone.errors import RootzoneError
+from rootzone.ions import IONS
 from rootzone.quantities import QUANTITIES, conversion
 
+SITE_COLUMN = (
+    r"(site|plot|location|zone|slab|pot|plant|station|compartment|device|node|block|bed|field)( (id|name|nr))?"
+)
 _SOIL = r"soil|slab|substrate|root|mat|boden|bodem"
 _TEMPERATURE = r"t|ts|temp\w*|tmp"
 # Settings, statistics and the loggers' own health are not measurements of the crop.
 _NOT_MEASURED = (
-    r"calc|set ?point|sp|target|min|max|hi|low|std|flag|batt\w*|logger|panel|ptemp|cpu|index|chill|used|needed|rate"
+    r"calc|set ?point|sp|target|min|max|hi|low|std|flag|batt\w*|logger|panel|ptemp|cpu|index|chill|used|needed|"
+    r"cons|rate"
 )
+_SYMBOLS = {"PO4": "(?:h2po4|po4|p)", "SO4": "(?:so4|(?<!m )s)"}
+_ABOUT_IONS = r"n|p|s|feed|drain|slab|substrate|mmol|meq|mg|ppm|umol|µmol"
 # The first whose patterns all occur among the header's words wins.
 _HEADERS: tuple[tuple[str, ...], ...] = (
-    *((ion, rf"{ion.lower()}(?! \d)") for ion in ("NH4", "K", "Na", "Ca", "Mg", "NO3", "Cl", "SO4", "HCO3")),
-    ("PO4", r"po4|h2po4|phosphate"),
+    *(
+        (name, rf"{ion.label}|{_SYMBOLS.get(name, name.lower())}(?= (?:{_ABOUT_IONS})\b|$)")
+        for name, ion in IONS.items()
+    ),
     ("ph", "ph"),
     ("bulk_ec", r"bulk", r"ec|conductivity"),
     ("extract_ec", r"extract|ece"),
@@ -53,7 +62,7 @@ _UNITS: dict[str, tuple[tuple[float, str], ...]] = {
     "degC": ((55, "degC"), (140, "degF")),
     "air_pressure": ((35, "inHg"), (115, "kPa"), (1150, "hPa")),
     "vpd": ((9, "kPa"), (120, "hPa")),
-    "ion": ((60, "mmol/L"),),
+    "mmol/L": ((60, "mmol/L"), (5000, "mg/L")),
 }
 
 
@@ -84,6 +93,12 @@ def quantity_of(header: str) -> str | None:
     return next((quantity for quantity, *patterns in _HEADERS if all(map(has, patterns))), None)
 
 
+def side_of(header: str) -> str | None:
+    """The solution that a header names."""
+    sides = {"drain": "drain", "feed": r"\b(irr\w*|feed|drip|supply)\b", "substrate": r"\b(slab|substrate|root)"}
+    return next((side for side, pattern in sides.items() if re.search(pattern, words(header))), None)
+
+
 def guess(header: str, unit: str | None, stated: str | None, high: float, *, flag: bool, rising: bool) -> Guess | None:
     """`stated` is the quantity that the file's format defines, and `high` a high quantile of the readings.
 
@@ -92,8 +107,7 @@ def guess(header: str, unit: str | None, stated: str | None, high: float, *, fla
     if not (quantity := stated or quantity_of(header)):
         return None
     kind, text = QUANTITIES[quantity], words(header)
-    side = "drain" if "drain" in text else "feed" if re.search(r"\b(irr\w*|feed|drip|supply)\b", text) else None
-    of = side if quantity in {"solution_ec", "ph"} or kind.unit == "mmol/L" else None
+    of = side_of(header) if quantity in {"solution_ec", "ph"} or quantity in IONS else None
     counter = kind.aggregate == "sum" and rising
     if kind.aggregate == "sum" and flag:
         return Guess("state", None, "it holds only 0 and 1, so it is taken for a flag and not an amount")
@@ -101,7 +115,7 @@ def guess(header: str, unit: str | None, stated: str | None, high: float, *, fla
         return _stated(quantity, unit, counter, of)
     if kind.unit == "1":
         return Guess(quantity, None, of=of)
-    choices = _UNITS.get(quantity) or _UNITS.get("ion" if kind.unit == "mmol/L" else kind.unit) or ()
+    choices = _UNITS.get(quantity) or _UNITS.get(kind.unit) or ()
     found = next((name for limit, name in choices if high <= limit), None if choices else kind.unit)
     if found is None:
         return Guess(quantity, kind.unit, f"it reaches {high:.4g}: correct the unit, or add a `calibration`", of=of)

@@ -6,6 +6,8 @@ from typing import Annotated, Self
 from pydantic import Field, PrivateAttr, model_validator
 
 from rootzone.quantities import QUANTITIES, conversion
+from rootzone.study.advice import Advice
+from rootzone.study.comparison import Comparison
 from rootzone.study.data import Growing, Observations, Series, Sites, Variable
 from rootzone.study.derived import DERIVATIONS
 from rootzone.study.patterns import compiled, match
@@ -32,6 +34,8 @@ class Study(Section):
     model: ModelChoice = Field(default_factory=ModelChoice)
     split: Split = Field(default_factory=Split)
     analysis: Analysis = Field(default_factory=Analysis)
+    compare: dict[str, Comparison] = Field(default_factory=dict)
+    advice: Advice = Field(default_factory=Advice)
 
     # Where the study lies is no part of it: a run folder stores the study and may move.
     _label: str = PrivateAttr("the study")
@@ -46,6 +50,12 @@ class Study(Section):
                 raise ValueError(f"`variables.{name}`: {error}") from None
         if self.task.kind == "forecast" and not self.series:
             raise ValueError('a forecast needs a log. Add a table [series.log] with path = "log.csv".')
+        if self.task.targets and self.task.kind != "forecast" and not self.observations:
+            raise ValueError('this task needs observations. Add a table [observations.lab] with path = "lab.csv".')
+        if self.task.series and not self.series:
+            raise ValueError('`inputs` are columns of a log. Add a table [series.log] with path = "log.csv".')
+        for name in set(self.task.rows) - self.observations.keys():
+            raise ValueError(f"`task.rows` names '{name}', which is no table of observations.")
         attributes = [self.split.by, self.split.stratify, *(series.per for series in self.series.values())]
         if (attribute := next(filter(None, attributes), None)) and not self.sites:
             raise ValueError(f"'{attribute}' is an attribute of sites. Add [sites] with the `path` of their table.")
@@ -102,6 +112,12 @@ class Study(Section):
             if name in variable.mean_of:
                 return variable.model_copy(update={"mean_of": ()})
         return Variable()
+
+    def twins(self, name: str) -> list[str]:
+        """`name`, and the declared variables that measure the same thing in the same solution."""
+        own = self.variable(name)
+        same = (n for n, v in self.variables.items() if own.of and (v.quantity, v.of) == (own.quantity, own.of))
+        return list(dict.fromkeys([name, *same]))
 
     def needed(self, names: tuple[str, ...], within: tuple[str, ...] = ()) -> list[str]:
         """`names` and all that they are computed from, parts before wholes."""

@@ -23,8 +23,14 @@ class Task(Section):
     known_ahead: Names = ()
     max_gap: SpanOrSteps | None = None
     features: Names = ()
+    sensors: dict[str, Names] = Field(default_factory=dict)
+    """Further features, by the sensor that gives them."""
     spectrum: tuple[float, float] | None = None
     photo: str | None = None
+    earlier: bool | None = None
+    """Use the site's earlier observations. By default an estimate does, and a classifier does not."""
+    rows: Names = ()
+    """The tables of observations whose rows are predicted. By default those that hold a target."""
 
     @field_validator("kind", mode="before")
     @classmethod
@@ -38,8 +44,8 @@ class Task(Section):
                 raise ValueError(f"`{key}` names '{max(names, key=names.count)}' twice. Keep one.")
         if self.kind == "forecast":
             self._check_forecast()
-        elif self.horizon or self.known_ahead:
-            raise ValueError('`horizon` and `known_ahead` belong to kind = "forecast". Remove them.')
+        else:
+            self._check_observed()
         if self.step and duration(self.step) < SHORTEST_STEP:
             raise ValueError(f"a step of '{self.step}' is under the limit of one second. Use a longer `step`.")
         for key, most in MOST_STEPS.items():
@@ -53,8 +59,22 @@ class Task(Section):
                 raise ValueError(f'a forecast needs `{key}`, such as {key} = "{example}".')
         if leaked := set(self.known_ahead) & set(self.targets):
             raise ValueError(f"'{min(leaked)}' is a target, so it cannot be known ahead. Remove it from `known_ahead`.")
-        if self.features or self.spectrum or self.photo:
+        if self.snapshot or self.spectrum or self.photo:
             raise ValueError("a forecast takes no `features`, `spectrum` or `photo`. List logged columns in `inputs`.")
+
+    def _check_observed(self) -> None:
+        if self.horizon or self.known_ahead:
+            raise ValueError('`horizon` and `known_ahead` belong to kind = "forecast". Remove them.')
+        if leaked := set(self.targets) & {*self.snapshot, *self.inputs}:
+            raise ValueError(f"'{min(leaked)}' is a target, so it cannot be an input or a feature too. Remove one.")
+        if self.inputs and not self.history:
+            raise ValueError('`inputs` need a `step` and a `history`, such as step = "1h" and history = "7d".')
+        if self.kind == "classify" and len(self.targets) > 1:
+            raise ValueError("a classifier has one target. Give each a study of its own.")
+        if self.spectrum and self.spectrum[0] > self.spectrum[1]:
+            raise ValueError("`spectrum` is [shortest, longest], in nm.")
+        if self.sensors.keys() & {"features", "spectrum", "photo"}:
+            raise ValueError("'features', 'spectrum' and 'photo' are taken. Give the sensor another name.")
 
     def _check_steps(self, key: str, text: str, most: int) -> None:
         if not self.step:
@@ -72,6 +92,11 @@ class Task(Section):
 
     def steps(self, text: str | None) -> int:
         return self.span(text) // self.span(self.step) if text else 0
+
+    @property
+    def snapshot(self) -> tuple[str, ...]:
+        """All features, whatever their sensor."""
+        return (*self.features, *(name for names in self.sensors.values() for name in names))
 
     @property
     def series(self) -> tuple[str, ...]:
@@ -96,9 +121,10 @@ class ModelChoice(Section):
 
 
 class Split(Section):
-    kind: Literal["time", "rolling", "site", "stratified", "random"] = "time"
-    test: Share = 0.2
-    valid: Share = 0.15
+    kind: Literal["time", "rolling", "site", "stratified", "random"] | None = None
+    """By default the one that suits the task and its size."""
+    test: Share | None = None
+    valid: Annotated[float, Field(ge=0, lt=1)] | None = None
     """The share of what is not tested that serves to stop early, choose and calibrate."""
     buffer: SpanOrSteps | None = None
     test_from: Moment | None = None
@@ -109,7 +135,8 @@ class Split(Section):
     test_sites: Names = ()
     train_sites: Annotated[int, Field(ge=1)] | Names = ()
     """The sites to train on, or how many (those with the most samples). All others are tested."""
-    refit: bool = True
+    final: Literal["refit", "last", "ensemble"] = "refit"
+    """The saved model: trained again on all the data, that of the last fold, or all folds' models together."""
 
     @model_validator(mode="after")
     def _keys_suit_kind(self) -> Self:
@@ -122,8 +149,8 @@ class Split(Section):
             "train_sites": ("site",),
         }
         for key, kinds in suited.items():
-            if getattr(self, key) and self.kind not in kinds:
-                raise ValueError(f'`{key}` has no meaning with kind = "{self.kind}". Set kind = "{kinds[0]}".')
+            if getattr(self, key) and (self.kind or "time") not in kinds:
+                raise ValueError(f'`{key}` belongs to another kind of split. Set kind = "{kinds[0]}".')
         if len(ways := [key for key in ("test_sites", "train_sites", "folds") if getattr(self, key)]) > 1:
             raise ValueError(f"`{ways[0]}` and `{ways[1]}` both choose the held-out sites. Keep one.")
         return self
@@ -138,5 +165,7 @@ class Analysis(Section):
     """Standard deviations of noise on the inputs, as shares of each input's own."""
     lags: tuple[Annotated[int, Field(ge=1, le=MOST_STEPS["history"])], ...] = ()
     """Lengths of history, in steps, to fit and score in turn."""
+    season: bool | None = None
+    """Chart a value for every day between the observations. By default, for ions."""
     devices: bool = False
     """Time a network on the CPU and on the GPU, where there is one."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from os.path import commonprefix
@@ -13,15 +14,13 @@ import polars as pl
 from rootzone.errors import RootzoneError
 from rootzone.progress import track
 from rootzone.read import Log, Reading, read_log
+from rootzone.read.records import read_records
 from rootzone.samples.sources import matches
 from rootzone.study.patterns import match
-from rootzone.study.recognition import quantity_of, words
+from rootzone.study.recognition import SITE_COLUMN, quantity_of, words
 
 MOST_FILES = 5000
 _SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".stm", ".xlsx", ".xls", ".parquet"}
-_SITE_COLUMN = (
-    r"(site|plot|location|zone|slab|pot|plant|station|compartment|device|node|block|bed|field)( (id|name|nr))?"
-)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DOWNLOAD = (
     rf"\d{{0,2}}{_MONTH}[ _-]?\d+(?:-\d{{4}})?|(?<!\d)(?:19|20)\d\d(?:[-_.]?\d\d){{0,5}}(?!\d)|\d{{10}}(?:\.\d+)?| "
@@ -39,6 +38,8 @@ class File:
     site: str | None
     first: int
     last: int
+    highs: dict[str, float]
+    """A high quantile of each column's readings, in the whole file."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,15 @@ def discover(folder: Path) -> tuple[list[Family], dict[str, str]]:
             layouts.setdefault(
                 (file.log.format, path.suffix.lower(), *map(str.casefold, file.log.available)), []
             ).append(file)
-    return [family for files in layouts.values() for family in _families(files, folder)], unread
+    families = [family for files in layouts.values() for family in _families(files, folder)]
+    # A file that only one site's folder has is still that site's.
+    sites = {Path(file.path).parent for family in families if "{site}/" in family.path for file in family.files}
+    return [
+        replace(family, path=(path.parent.parent / "{site}" / path.name).as_posix())
+        if len(family.files) == 1 and (path := Path(family.path)).parent in sites
+        else family
+        for family in families
+    ], unread
 
 
 def _file(path: Path, name: str) -> File:
@@ -108,16 +117,26 @@ def _file(path: Path, name: str) -> File:
         log = read_log(path)
     except RootzoneError:
         # One column with stray text should not hide a file's other columns.
-        log = read_log(path, columns=lambda available: [header for header in available if quantity_of(header)])
-    site = next((header for header in log.available if re.fullmatch(_SITE_COLUMN, words(header))), None)
-    if site:
-        log = read_log(
-            path, Reading(site=site), [c.name for c in log.values if c.dtype.is_numeric() and c.name != site]
-        )
+        log = _lenient(path, Reading())
+    site = next((header for header in log.available if re.fullmatch(SITE_COLUMN, words(header))), None)
+    log = replace(log, values=log.values.drop(site or [], strict=False))
     time, rows = log.time.dt.epoch("us").to_numpy(), slice(_KEPT_ROWS)
     values = pl.DataFrame([column[rows].rechunk() for column in log.values if column.dtype.is_numeric()])
-    kept = replace(log, time=log.time[rows], site=None if log.site is None else log.site[rows], values=values)
-    return File(name, kept, site, int(time.min()), int(time.max()))
+    kept = replace(log, time=log.time[rows], values=values)
+    sound = {c.name: c.filter(c.is_between(-998, 65_000)) for c in log.values if c.dtype.is_numeric()}
+    highs = {header: float(column.quantile(0.99) or 0) for header, column in sound.items() if len(column)}
+    return File(name, kept, site, int(time.min()), int(time.max()), highs)
+
+
+def _lenient(path: Path, reading: Reading) -> Log:
+    """A log with those of its columns that are numbers, or results such as `<0.1`."""
+    log, records, columns = read_log(path, reading, ()), read_records(path, reading, timed=True), []
+    assert records.time is not None
+    for header in log.available:
+        with suppress(RootzoneError):
+            columns.append(records.amounts(header).numbers.filter(records.time.is_not_null()).alias(header))
+    units = {header: unit for header in log.available if (unit := records.table.layout.directory[header].unit)}
+    return replace(log, values=pl.DataFrame(columns), units=units)
 
 
 def _families(files: list[File], folder: Path) -> Iterator[Family]:

@@ -11,13 +11,13 @@ import polars as pl
 from rootzone.models.contract import Model
 from rootzone.models.job import Done, Job
 from rootzone.models.predictor import Predictor, values_of
-from rootzone.models.registry import NAIVE
+from rootzone.models.registry import naive_for
 from rootzone.progress import track
 from rootzone.samples.arrays import Floats
 from rootzone.samples.batch import Batch
 from rootzone.samples.samples import Samples
 from rootzone.samples.splits import Fold
-from rootzone.scoring.intervals import Intervals, Trial, trials
+from rootzone.scoring.intervals import Trial, trials
 from rootzone.study import Study
 from rootzone.workflows.tables import long_table
 
@@ -30,8 +30,8 @@ _CALIBRATION_SAMPLES = 1500
 class Evaluation:
     held_out: pl.DataFrame
     """site, origin, time, lead, target, measured, value, low, high; then a column for each answer to compare with"""
-    model: Model
-    """That of the last fold."""
+    models: list[Model]
+    """One for each fold."""
     trials: list[Trial]
     """Held-out errors of all folds, validation and test, for the final intervals."""
     training_seconds: float
@@ -60,23 +60,26 @@ class Evaluator:
         )
 
     def evaluate(self) -> Evaluation:
-        tables, errors, seconds, speed = [], [], 0.0, 0.0
-        for fold in track(self.folds, "Evaluating"):
-            job, test = self.job(fold), self.tested(fold)
-            model = job.fitted(self.done)
-            validation = self._trials(model, job.valid)
-            predictor = Predictor(model, Intervals.calibrate(validation))
-            others = {name: self.job(fold, name).fitted() for name in NAIVE}
+        jobs = [self.job(fold) for fold in self.folds]
+        models = [job.fitted(self.done) for job in track(jobs, "Evaluating")]
+        tests = [self.tested(fold) for fold in self.folds]
+        validated = [self._trials(model, job.valid) for model, job in zip(models, jobs, strict=True)]
+        tested = [self._trials(model, test) for model, test in zip(models, tests, strict=True)]
+        layout, tables = self.samples.layout, []
+        for i, fold in enumerate(self.folds):
+            # Observations are too few to calibrate on one fold's validation set, if it has any.
+            borrowed = [] if layout.horizon else [t for k, own in enumerate(tested) if k != i for t in own]
+            predictor = Predictor.calibrated(models[i], validated[i] + borrowed, jobs[i].train)
+            others = {name: self.job(fold, name).fitted() for name in naive_for(layout)}
             others |= {name: self.job(fold, name).fitted(self.done) for name in self.study.analysis.beside}
-            tables.append(scored(test, partial(_answers, predictor, others)))
-            errors += validation + self._trials(model, test)
-            seconds += self.done[job.key].seconds
-            speed = inference_seconds(model, test)
-        return Evaluation(pl.concat(tables), model, errors, seconds / len(self.folds), speed)
+            tables.append(scored(tests[i], partial(_answers, predictor, others)))
+        seconds = sum(self.done[job.key].seconds for job in jobs) / len(jobs)
+        errors = [trial for own in (*validated, *tested) for trial in own]
+        return Evaluation(pl.concat(tables), models, errors, seconds, inference_seconds(models[-1], tests[-1]))
 
     def _trials(self, model: Model, samples: Samples) -> list[Trial]:
         part = samples.thinned(min(_CALIBRATION_SAMPLES, samples.fitting(10_000_000)) // len(self.folds) + 1)
-        return trials(partial(values_of, model), part.batch(), part.labels())
+        return trials(partial(values_of, model), part.batch(), part.labels()) if len(part) else []
 
 
 def scored(test: Samples, answer: Callable[[Batch], Mapping[str, Floats]]) -> pl.DataFrame:
@@ -103,4 +106,6 @@ def _answers(predictor: Predictor, others: Mapping[str, Model], batch: Batch) ->
     answers = predictor.answer(batch) | {name: declared_values(model, batch) for name, model in others.items()}
     if batch.layout.known_ahead:
         answers["without_future"] = declared_values(predictor.model, batch.without_future())
+    if batch.snapshots and batch.layout.earlier:
+        answers["without_features"] = declared_values(predictor.model, batch.without_snapshots())
     return answers

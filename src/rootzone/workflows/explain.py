@@ -15,6 +15,7 @@ from rootzone.runs.writing import CHARTS, check_free, staged, write_csv
 from rootzone.samples.clock import datetimes, spoken
 from rootzone.samples.dataset import read_dataset
 from rootzone.samples.layout import Layout
+from rootzone.samples.observed import Observed
 from rootzone.samples.sources import Data, Sources
 
 PAGE, _SHARES, _TOTALS = "explanation.html", "attributions.csv", "totals.csv"
@@ -49,11 +50,12 @@ def explain(record: Record, data: Data | None, lead: str | None) -> Explanation:
     layout, steps = record.layout, _lead(record, lead)
     batch, sites, which = record.examples.batch, record.examples.sites, "held-out"
     if data is not None:
-        samples = read_dataset(Sources(record.study, data, beside_study=False)).latest()
+        dataset = read_dataset(Sources(record.study, data, beside_study=False))
+        observed = Observed(dataset, layout)
+        samples = dataset.latest() if layout.horizon else observed.samples(observed.unlabelled())
+        what = "sites with a target reading" if layout.horizon else "rows with a blank target"
         if not 0 < len(samples) <= _MOST_FORECASTS:
-            raise RootzoneError(
-                f"The data has {len(samples):,} sites with a target reading. Give 1 to {_MOST_FORECASTS:,} to explain."
-            )
+            raise RootzoneError(f"The data has {len(samples):,} {what}. Give 1 to {_MOST_FORECASTS:,} to explain.")
         batch, sites, which = samples.batch(), samples.site_names.to_list(), "new"
     found: Attribution = attribute(record.predictor.model, batch, record.examples.typical, steps)
     keys = pl.DataFrame({"site": sites, "origin": layout.clock.zoned(datetimes(batch.time))})
@@ -61,9 +63,10 @@ def explain(record: Record, data: Data | None, lead: str | None) -> Explanation:
     def keyed(table: pl.DataFrame) -> pl.DataFrame:
         return keys[table["sample"]].hstack(table.drop("sample"))
 
+    ahead = f", {spoken(steps * layout.clock.step)} ahead" * bool(layout.horizon)
     page = Page(
         record.study.name or "rootzone",
-        f"What drove {len(batch)} {which} forecasts, {spoken(steps * layout.clock.step)} ahead.",
+        f"What drove {len(batch)} {which} {layout.kind}s{ahead}.",
         [record.about["method"]],
         [Section("Attribution", attribution_blocks(found, layout))],
         simulated=record.study.simulated,
@@ -73,6 +76,10 @@ def explain(record: Record, data: Data | None, lead: str | None) -> Explanation:
 
 def _lead(record: Record, lead: str | None) -> int:
     task = record.study.task
+    if not task.horizon:
+        if lead:
+            raise RootzoneError("--lead is for forecasts. Drop it.")
+        return 1
     try:
         steps = task.span(lead or task.horizon) / task.span(task.step)
     except ValueError as error:

@@ -1,6 +1,7 @@
 """`fit`: evaluate on held-out data, fit the final model, write the run."""
 
 import copy
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from os import PathLike
@@ -10,29 +11,28 @@ from typing import Any
 import polars as pl
 
 from rootzone.errors import RootzoneError
+from rootzone.models.contract import Model
+from rootzone.models.ensemble import Ensemble
 from rootzone.models.predictor import Predictor
-from rootzone.models.registry import make_model
-from rootzone.progress import console, stage
+from rootzone.progress import stage
 from rootzone.report.findings import Findings, compared
 from rootzone.report.fit_page import fit_page
 from rootzone.report.page import Page, write_page
 from rootzone.report.verdict import judge
-from rootzone.runs.folder import REPORT, RUN_FILES, Examples, Record, write_record
+from rootzone.runs.examples import Examples
+from rootzone.runs.folder import REPORT, RUN_FILES, Record, write_record
 from rootzone.runs.writing import check_free, staged
-from rootzone.samples.arrays import mean
-from rootzone.samples.dataset import Dataset, read_dataset
-from rootzone.samples.doubts import Doubt, all_doubts
+from rootzone.samples.samples import Samples
 from rootzone.samples.sources import Data, Sources
-from rootzone.scoring.intervals import Intervals
 from rootzone.scoring.metrics import scores
 from rootzone.study import Study, StudySource, load_study
 from rootzone.study.task import Analysis, Split
-from rootzone.workflows.analyses import analyse
-from rootzone.workflows.evaluate import Evaluator
-from rootzone.workflows.folds import plan_folds
+from rootzone.workflows.analyses import analyse, season
+from rootzone.workflows.evaluate import Evaluation, Evaluator
+from rootzone.workflows.folds import plan_folds, settled
+from rootzone.workflows.prepare import check_models, prepare
 from rootzone.workflows.run import Run
 
-_EXAMPLES = 64
 _LIBRARIES = ("rootzone", "numpy", "polars", "torch", "xgboost", "xgboost-cpu")
 
 
@@ -61,13 +61,13 @@ def fit(
     pandas or Polars frames by the names of the study's logs. With `out`, the run folder and its report are written.
     """
     study = load_study(study)
-    _check_models(study)
+    check_models(study)
     if out is not None:
         check_free(Path(out), RUN_FILES, overwrite=overwrite)
     sources = Sources(study, data)
-    dataset = read_dataset(sources)
-    study, doubts = dataset.study, _warn(dataset)
-    samples = dataset.samples(room=max(study.analysis.lags, default=0))
+    ready = prepare(sources)
+    ready.warn()
+    dataset, study, samples = ready.dataset, ready.dataset.study, ready.samples
     plan = plan_folds(samples, study.split, sources)
     evaluator = Evaluator(study, samples, plan.folds)
     stage(f"Training {study.model.name} on {len(samples):,} samples from {len(samples.grid.sites)} site(s)")
@@ -76,22 +76,23 @@ def fit(
         raise RootzoneError(
             f"{study.label}: no held-out forecast has a reading to check it. Change [split], or add data."
         )
-    examples = _examples(evaluator)
-    analyses = analyse(evaluator, evaluation, examples)
-
-    model = copy.deepcopy(evaluation.model)
-    if study.split.refit:
-        stage("Training the final model on all the data")
-        model.refit(samples, study.seed)
-    predictor = Predictor(model, Intervals.calibrate(evaluation.trials))
+    examples = Examples.of(samples.take(plan.folds[-1].test), samples.take(plan.folds[-1].train))
+    analyses, leak_free = analyse(evaluator, evaluation, examples), _leak_free(evaluator, sources)
+    model = _final(evaluation.models, samples, study)
+    predictor = Predictor.calibrated(model, (leak_free[0] if leak_free else evaluation).trials, samples)
+    seasonal = samples.layout.charges.any() if study.analysis.season is None else study.analysis.season
+    if ready.observed and samples.layout.timed and seasonal:
+        analyses = replace(analyses, season=season(predictor, ready.observed))
 
     held_out, columns = evaluation.held_out, compared(evaluation.held_out)
     metrics = pl.concat([scores(held_out, columns, by) for by in (["target"], ["site", "target"])], how="diagonal")
     metrics = metrics.select("site", pl.exclude("site")).cast({"site": pl.String, "target": pl.String})
-    verdict = judge(held_out, samples.layout, plan.where, _leak_free(evaluator, sources))
+    verdict = judge(held_out, samples.layout, plan.where, leak_free and (leak_free[0].held_out, leak_free[1]))
     about = _about(sources) | {"verdict": verdict.headline, "details": verdict.details, "method": model.describe()}
     about["seconds"] = {"training": evaluation.training_seconds, "per_forecast": evaluation.seconds_per_forecast}
-    findings = Findings(dataset, samples, plan.folds, plan.method, doubts, held_out, metrics, verdict, analyses, about)
+    findings = Findings(
+        dataset, samples, plan.folds, plan.method, ready.doubts, held_out, metrics, verdict, analyses, about
+    )
     run = NewRun(
         Record(study, samples.layout, predictor, examples, about, metrics, held_out.lazy()), fit_page(findings)
     )
@@ -101,42 +102,23 @@ def fit(
     return run
 
 
-def _check_models(study: Study) -> None:
-    try:
-        if not study.task.targets:
-            raise RootzoneError("there is no [task] to fit. Add one with its `kind` and `targets`.")
-        if study.task.kind != "forecast":
-            raise RootzoneError(f'this version fits forecasts only, not kind = "{study.task.kind}".')
-        make_model(study.model.name, study.model.options, study.task.kind)
-        for name in study.analysis.beside:
-            make_model(name, {}, study.task.kind)
-    except RootzoneError as error:
-        raise RootzoneError(f"{study.label}: {error}") from None
+def _final(tested: list[Model], samples: Samples, study: Study) -> Model:
+    model = copy.deepcopy(tested[-1])
+    if study.split.final == "refit":
+        stage("Training the final model on all the data")
+        model.refit(samples, study.seed)
+    return Ensemble(model, tested) if study.split.final == "ensemble" else model
 
 
-def _warn(dataset: Dataset) -> list[Doubt]:
-    doubts = all_doubts(dataset)
-    if fatal := next((doubt for doubt in doubts if doubt.fatal), None):
-        raise RootzoneError(fatal.message)
-    for doubt in doubts:
-        console().print(f"Warning: {doubt.message}", markup=False, soft_wrap=True)
-    return doubts
-
-
-def _examples(evaluator: Evaluator) -> Examples:
-    samples, fold = evaluator.samples, evaluator.folds[-1]
-    shown = samples.take(fold.test).thinned(_EXAMPLES)
-    typical = mean(samples.grid.values[samples.take(fold.train).thinned(1_000_000).row], axis=0)
-    return Examples(shown.batch(), shown.site_names.to_list(), typical)
-
-
-def _leak_free(evaluator: Evaluator, sources: Sources) -> tuple[pl.DataFrame, str] | None:
-    """A random split never stands alone: the same model is scored forward in time too."""
-    if evaluator.study.split.kind != "random":
+def _leak_free(evaluator: Evaluator, sources: Sources) -> tuple[Evaluation, str] | None:
+    """A random split never stands alone, where the samples have times or sites by which to split them properly."""
+    samples = evaluator.samples
+    if evaluator.study.split.kind != "random" or (split := settled(samples, Split())).kind == "random":
         return None
-    plan = plan_folds(evaluator.samples, Split(), sources)
+    stage("Scoring again without the random split's leak")
+    plan = plan_folds(samples, split, sources)
     study = evaluator.study.model_copy(update={"analysis": Analysis()})
-    return Evaluator(study, evaluator.samples, plan.folds).evaluate().held_out, plan.where
+    return Evaluator(study, samples, plan.folds).evaluate(), plan.where
 
 
 def _about(sources: Sources) -> dict[str, Any]:

@@ -1,13 +1,13 @@
 """A study's `[split]` as folds, and in words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rootzone.errors import RootzoneError
 from rootzone.samples import splits
 from rootzone.samples.arrays import Ints
-from rootzone.samples.clock import micros, spoken
+from rootzone.samples.clock import DAY, micros, spoken
 from rootzone.samples.doubts import listed
 from rootzone.samples.samples import Samples
 from rootzone.samples.sites import SiteTable, natural
@@ -17,6 +17,9 @@ from rootzone.study import Study
 from rootzone.study.task import Split
 
 _FEWEST = {"train": 20, "valid": 5, "test": 5}
+_FEWEST_OBSERVED = {"train": 1, "test": 1}
+_FEW_OBSERVATIONS = 150
+"""With fewer than this, none is spared for validation."""
 _PURPOSE = {"train": "train on", "valid": "validate on", "test": "test on"}
 
 
@@ -31,27 +34,55 @@ class Plan:
 def plan_folds(samples: Samples, split: Split, sources: Sources) -> Plan:
     study = sources.study
     _check_length(samples, study)
-    buffer = micros(study.task.span(split.buffer))
+    split = settled(samples, split)
+    assert split.test is not None and split.valid is not None
+    if split.kind in {"time", "rolling"} and not np.ptp(samples.time):
+        raise RootzoneError(
+            f'{study.label}: a split in time needs observations of two or more times. Use kind = "site".'
+        )
+    # A result that was still at the lab could not have been trained on.
+    delays = [study.task.span(table.delay) for table in study.observations.values() if samples.observed is not None]
+    buffer = micros(max([study.task.span(split.buffer), *delays]))
     if split.kind in {"site", "stratified"}:
         plan = _by_site(samples, split, sources, buffer)
     elif split.kind == "random":
         plan = Plan(
             splits.at_random(samples, split.test, split.valid, split.folds, study.seed),
-            "on randomly drawn moments, whose neighbours it trained on",
+            f"on randomly drawn {'moments, whose neighbours it trained on' if samples.layout.timed else 'rows'}",
             "Samples were dealt to training, validation and test at random. Neighbouring windows hold each other's "
             "answers, so these scores flatter the model.",
         )
     else:
         plan = _in_time(samples, split, buffer)
+    if split.kind == "rolling" and samples.observed is not None:  # the first dates may have nothing to learn from yet
+        plan = replace(
+            plan, folds=[fold for fold in plan.folds[:-1] if not _unlearned(samples, fold)] + plan.folds[-1:]
+        )
     for fold in plan.folds:
         _check_fold(samples, fold, study)
     return plan
 
 
+def settled(samples: Samples, split: Split) -> Split:
+    """With its kind and shares chosen, where the study leaves them open."""
+    observed, sites = samples.observed is not None, len(np.unique(samples.site))
+    few = observed and len(samples) < _FEW_OBSERVATIONS
+    chosen: dict[str, object] = {"kind": "time", "test": 0.2, "valid": 0 if few else 0.15}
+    if observed and not split.kind and not split.test_from:
+        days = len(np.unique(samples.layout.clock.local(samples.time) // DAY))
+        if samples.layout.timed and (days >= 3 or (sites == 1 and np.ptp(samples.time))):
+            chosen |= {"kind": "rolling", "test": 0.7 if few else 0.4, "folds": 8 if few else 3}
+        else:
+            chosen |= {"kind": "site" if sites > 1 else "random", "folds": min(5, sites if sites > 1 else len(samples))}
+    return split.model_copy(update={key: value for key, value in chosen.items() if getattr(split, key) is None})
+
+
 def _in_time(samples: Samples, split: Split, buffer: int) -> Plan:
     clock = samples.layout.clock
+    assert split.test is not None and split.valid is not None
     if split.kind == "rolling":
-        folds = splits.rolling(samples, split.test, split.valid, buffer, split.folds or 3)
+        roll = splits.rolling if samples.observed is None else splits.by_date
+        folds = roll(samples, split.test, split.valid, buffer, split.folds or 3)
     else:
         cut = clock.moment(split.test_from) if split.test_from else None
         folds = splits.forward(samples, split.test, split.valid, buffer, cut)
@@ -59,19 +90,20 @@ def _in_time(samples: Samples, split: Split, buffer: int) -> Plan:
     if not len(tested):
         return Plan(folds, "", "")
     first, last = clock.date(int(tested.min())), clock.date(int(tested.max()))
-    blocks = f" in {len(folds)} consecutive blocks, each after training on all before it" * (len(folds) > 1)
+    gap = samples.layout.horizon * clock.step + buffer
+    blocks = " in consecutive blocks, each after training on all before it" * (len(folds) > 1)
     return Plan(
         folds,
         f"on later data that it never saw ({first} to {last})",
-        f"The split is forward in time: forecasts made from {first} to {last} were tested{blocks}. The last "
-        f"{split.valid:.0%} of the earlier samples served for validation. A gap of "
-        f"{spoken(samples.layout.horizon * clock.step + buffer)} before each set keeps its answers out of "
-        "the set before.",
+        f"The split is forward in time: {samples.layout.kind}s made from {first} to {last} were tested{blocks}."
+        + f" The last {split.valid:.0%} of the earlier samples served for validation." * bool(split.valid)
+        + f" A gap of {spoken(gap)} before each set keeps its answers out of the set before." * bool(gap),
     )
 
 
 def _by_site(samples: Samples, split: Split, sources: Sources, buffer: int) -> Plan:
     study, used = sources.study, np.unique(samples.site)
+    assert split.test is not None and split.valid is not None
     sites = [samples.grid.sites[i] for i in used]
     table = SiteTable.read(sources) if split.by or split.stratify else None
     labels = table.attribute(split.by, sites) if table and split.by else sites
@@ -99,8 +131,8 @@ def _by_site(samples: Samples, split: Split, sources: Sources, buffer: int) -> P
     return Plan(
         splits.by_group(samples, group, tested, split.valid, buffer, study.seed),
         f"on {count} that it never saw",
-        f"The split is by {noun}: {listed(held_out, 12)} held out{f' in {len(tested)} folds' * (len(tested) > 1)}. "
-        f"{split.valid:.0%} of the remaining data served for validation.",
+        f"The split is by {noun}: {listed(held_out, 12)} held out{f' in {len(tested)} folds' * (len(tested) > 1)}."
+        + f" {split.valid:.0%} of the remaining data served for validation." * bool(split.valid),
     )
 
 
@@ -119,6 +151,13 @@ def _strata(
 
 
 def _check_length(samples: Samples, study: Study) -> None:
+    if samples.observed is not None:
+        if len(samples) < 2:
+            raise RootzoneError(
+                f"{_files(study)}: too little data. {len(samples)} row(s) have a target, and two are needed: one to "
+                "learn from and one to test on. Add results."
+            )
+        return
     layout, stretch = samples.layout, np.searchsorted(samples.grid.stretches.row, samples.row, side="right")
     longest = int(np.bincount(stretch).max(initial=-1)) + 1
     if longest < layout.history + layout.horizon:
@@ -131,21 +170,26 @@ def _check_length(samples: Samples, study: Study) -> None:
 
 
 def _check_fold(samples: Samples, fold: Fold, study: Study) -> None:
-    for name, fewest in _FEWEST.items():
+    for name, fewest in (_FEWEST if samples.observed is None else _FEWEST_OBSERVED).items():
         part = samples.take(getattr(fold, name))
         if len(part) < fewest:
             raise RootzoneError(
                 f"{_files(study)}: too little data. The split leaves {len(part)} samples to {_PURPOSE[name]}, and "
-                f"{fewest} are needed. Add data, shorten `horizon`, or change [split] in {study.label}."
+                f"{fewest} are needed. Add data{', shorten `horizon`,' * bool(samples.layout.horizon)} or change "
+                f"[split] in {study.label}."
             )
+    for name in _unlearned(samples, fold):
+        raise RootzoneError(
+            f"{_files(study)}: '{name}' has no reading in the training part of the data. "
+            f"Take it out of `targets`, or change [split] in {study.label}."
+        )
+
+
+def _unlearned(samples: Samples, fold: Fold) -> list[str]:
     labels = samples.take(fold.train).thinned(20_000).labels()
-    for i, target in enumerate(samples.layout.targets):
-        if np.isnan(labels[..., i]).all():
-            raise RootzoneError(
-                f"{_files(study)}: '{target.name}' has no reading in the training part of the data. "
-                f"Take it out of `targets`, or change [split] in {study.label}."
-            )
+    return [target.name for i, target in enumerate(samples.layout.targets) if np.isnan(labels[..., i]).all()]
 
 
 def _files(study: Study) -> str:
-    return ", ".join(series.path for series in study.series.values())
+    tables = study.series if study.task.kind == "forecast" else study.observations
+    return ", ".join(table.path for table in tables.values())

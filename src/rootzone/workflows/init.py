@@ -68,6 +68,8 @@ class _Writer:
         self.lines += ["", f"[{'observations' if sparse else 'series'}.{_key(name)}]"]
         self.lines[-1] += _remark(f"{len(family.files)} file(s), {log.format}, a row every {spoken(step)}")
         self.lines.append(_setting("path", prefix + family.path, family.question))
+        if sparse and len(log.time_columns) == 1:
+            self.lines.append(_setting("time", log.time_columns[0]))
         if family.files[0].site:
             self.lines.append(_setting("site", family.files[0].site))
         if not sparse and (headers := family.headers):
@@ -110,7 +112,8 @@ class _Writer:
             return ["", f"# {OPEN} no water content or EC was recognised. Declare one, and add a [task] to fit."]
         _, pace, span = self.columns[targets[0]]
         targets = [name for name in targets if self.columns[name][1:] == (pace, span)][:_MOST_TARGETS]
-        inputs = [name for quantity in _INPUTS for name in having(quantity)[:1]]
+        kinds = [kind for kind in _INPUTS if kind != "par" or not having("solar_radiation")]
+        inputs = [name for kind in kinds for name in having(kind)[:1]]
         step = next((one for one in _STEPS if one >= 0.95 * pace), -(-pace // DAY) * DAY)
         horizon = max(1, min(24 if step < DAY else 7, span // step // 30))
         keys = {
@@ -195,7 +198,7 @@ def _guessed(family: Family, header: str, values: pl.Series) -> Guess | None:
         header,
         log.units.get(header),
         log.quantities.get(header),
-        float(np.quantile(readings, 0.99)),
+        max(file.highs.get(header, 0) for file in family.files),
         flag=len(wet) >= 20 and np.mean(np.abs(wet - 1) < 0.01) >= 0.8 and wet.max() < 1.01,
         rising=bool((moves > 0).sum() > max(10, 3 * (moves < 0).sum())),
     )

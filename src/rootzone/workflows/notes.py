@@ -4,21 +4,49 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rootzone.samples.arrays import Bools
 from rootzone.samples.batch import Batch
-from rootzone.samples.clock import spoken
-from rootzone.samples.doubts import Doubt
+from rootzone.samples.clock import DAY, spoken
+from rootzone.samples.doubts import Doubt, listed
+from rootzone.samples.layout import Layout
+
+_OLD = 28 * DAY
 
 
 def notes(batch: Batch, sites: Sequence[str], doubts: Sequence[Doubt]) -> list[str | None]:
     """A note, or None, for each sample and target in turn."""
     layout, found = batch.layout, []
     gaps, unknown = np.isnan(batch.past).sum(axis=1), np.isnan(batch.future).sum(axis=1)
+    lacking = [np.isnan(block.values) for block in batch.snapshots.values()]
     for i, site in enumerate(sites):
         shared = [doubt.message for doubt in doubts if not doubt.sites or site in doubt.sites]
         shared += _on_inputs(batch, i, gaps[i].tolist(), unknown[i].tolist())
+        shared += _on_snapshots(layout, lacking, i)
         for target in range(len(layout.targets)):
-            found.append("; ".join([*_on_target(batch, i, target, int(gaps[i, target])), *shared]) or None)
+            own = _on_target(batch, i, target, int(gaps[i, target])) if layout.horizon else _on_anchor(batch, i, target)
+            found.append("; ".join([*own, *shared]) or None)
     return found
+
+
+def _on_anchor(batch: Batch, i: int, target: int) -> Iterator[str]:
+    name, age = batch.layout.targets[target].name, batch.anchor_age[i, target]
+    if batch.layout.earlier and np.isnan(age):
+        yield f"no earlier result of {name} at this site"
+    elif age > _OLD:
+        yield f"the last result of {name} is {age // DAY:.0f} d old"
+
+
+def _on_snapshots(layout: Layout, lacking: list[Bools], i: int) -> Iterator[str]:
+    for sensor, absent in zip(layout.sensors, lacking, strict=True):
+        if absent[i].any():
+            names = dict.fromkeys(
+                name.split(" = ")[0] for name, gone in zip(sensor.names, absent[i], strict=True) if gone
+            )
+            yield (
+                f"no {listed(list(names))}"
+                if sensor.kind == "features"
+                else f"the {sensor.name} is missing or has gaps"
+            )
 
 
 def _on_target(batch: Batch, i: int, target: int, missing: int) -> Iterator[str]:
@@ -38,7 +66,7 @@ def _on_target(batch: Batch, i: int, target: int, missing: int) -> Iterator[str]
 
 def _on_inputs(batch: Batch, i: int, gaps: list[int], unknown: list[int]) -> Iterator[str]:
     layout = batch.layout
-    inputs = list(enumerate(layout.series))[len(layout.targets) :]
+    inputs = list(enumerate(layout.series))[len(layout.targets) * bool(layout.horizon) :]
     ahead = [(layout.series[k].name, missing) for k, missing in zip(layout.known_ahead, unknown, strict=True)]
     remarks = {
         "no future values of {}": [name for name, missing in ahead if missing == layout.horizon],

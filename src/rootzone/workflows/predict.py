@@ -7,15 +7,20 @@ import numpy as np
 import polars as pl
 
 from rootzone.errors import RootzoneError
-from rootzone.progress import track
 from rootzone.runs.folder import Record
 from rootzone.runs.writing import write_csv
+from rootzone.samples.arrays import Floats
 from rootzone.samples.breaks import Breaks
-from rootzone.samples.dataset import read_dataset
-from rootzone.samples.doubts import unit_doubts
+from rootzone.samples.clock import micros
+from rootzone.samples.dataset import Dataset, read_dataset
+from rootzone.samples.doubts import Doubt, doubtful_anchors, unit_doubts
+from rootzone.samples.observed import Moments, Observed
 from rootzone.samples.samples import Samples
 from rootzone.samples.sources import Data, Sources
+from rootzone.study.section import duration
+from rootzone.study.task import SHORTEST_STEP
 from rootzone.workflows.notes import notes
+from rootzone.workflows.season import HINDSIGHT, PAST, in_hindsight, regular
 from rootzone.workflows.tables import long_table
 
 _COLUMNS: dict[str, Any] = {
@@ -42,28 +47,75 @@ def _short_of_breaks(answers: pl.DataFrame, samples: Samples, breaks: Breaks) ->
     )
 
 
-def predict(record: Record, data: Data, out: Path | None) -> pl.DataFrame:
+def predict(record: Record, data: Data, out: Path | None, every: str | None, hindsight: bool) -> pl.DataFrame:
+    layout, step = record.layout, _step(record, every, hindsight)
     sources = Sources(record.study, data, beside_study=False)
     dataset = read_dataset(sources)
     if out and out.exists() and any(out.samefile(path) for path in sources.opened.values()):
         raise RootzoneError(f"{out} is one of the data files. Write the predictions to another file.")
-    samples, doubts, layout = dataset.latest(), list(unit_doubts(dataset)), record.layout
-    parts = [pl.DataFrame(schema=_COLUMNS)]
-    for chunk in track(list(samples.chunks()), "Predicting"):
-        batch = chunk.batch()
-        remarks = np.arange(len(chunk) * layout.outputs).reshape(len(chunk), 1, -1).repeat(layout.leads, axis=1)
-        note = pl.Series(notes(batch, chunk.site_names.to_list(), doubts), dtype=pl.String).gather(remarks.ravel())
-        answers = long_table(chunk, record.predictor.answer(batch)).with_columns(note=note).drop("origin", "lead")
-        parts.append(_short_of_breaks(answers, chunk, dataset.breaks))
+    if layout.kind == "forecast":
+        parts = _forecasts(record, dataset)
+    else:
+        observed = Observed(dataset, layout)
+        parts = [estimates(record, observed, regular(observed, step) if step else observed.unlabelled(), hindsight)]
+    columns = _COLUMNS | ({"view": pl.String} if step else {})
+    typed = (part.cast({name: kind for name, kind in columns.items() if name in part}) for part in parts)
+    table = pl.concat([pl.DataFrame(schema=columns), *typed], how="diagonal").select(*columns)
+    if out:
+        write_csv(table.with_columns(time=layout.clock.text(table["time"])), out)
+    return table.with_columns(time=layout.clock.zoned(table["time"]))
+
+
+def _step(record: Record, every: str | None, hindsight: bool) -> int:
+    if every is None:
+        if hindsight:
+            raise RootzoneError("--hindsight is a view of a whole season. Add --every 1d.")
+        return 0
+    if record.layout.kind == "forecast":
+        raise RootzoneError("--every is for estimates. A forecast has the step of its study.")
+    try:
+        if (step := duration(every)) < SHORTEST_STEP:
+            raise ValueError("it must be a second or more.")
+    except ValueError as error:
+        raise RootzoneError(f"--every: {error}") from None
+    return micros(step)
+
+
+def _answered(samples: Samples, answers: dict[str, Floats], doubts: list[Doubt]) -> pl.DataFrame:
+    layout = samples.layout
+    remarks = [n for chunk in samples.chunks() for n in notes(chunk.batch(), chunk.site_names.to_list(), doubts)]
+    which = np.arange(len(remarks)).reshape(len(samples), 1, layout.outputs).repeat(layout.leads, axis=1)
+    return long_table(samples, answers).with_columns(note=pl.Series(remarks, dtype=pl.String).gather(which.ravel()))
+
+
+def _forecasts(record: Record, dataset: Dataset) -> list[pl.DataFrame]:
+    samples = dataset.latest()
     answered = set(samples.site_names)
     silent = [
         (site, target.name, "no reading of any target to forecast from")
         for site in dataset.tracks
         if site not in answered
-        for target in layout.targets
+        for target in record.layout.targets
     ]
-    parts.append(pl.DataFrame(silent, schema=dict.fromkeys(["site", "target", "note"], pl.String), orient="row"))
-    table = pl.concat([part.cast({"site": pl.String, "target": pl.String}) for part in parts], how="diagonal")
-    if out:
-        write_csv(table.with_columns(time=layout.clock.text(table["time"])), out)
-    return table.with_columns(time=layout.clock.zoned(table["time"]))
+    answers = _answered(samples, record.predictor.answers(samples), list(unit_doubts(dataset)))
+    return [
+        _short_of_breaks(answers, samples, dataset.breaks) if dataset.breaks.periods and answered else answers,
+        pl.DataFrame(silent, schema=dict.fromkeys(["site", "target", "note"], pl.String), orient="row"),
+    ]
+
+
+def estimates(record: Record, observed: Observed, at: Moments, hindsight: bool = False) -> pl.DataFrame:
+    """A row for each moment and each target that was not measured then."""
+    samples, predictor, layout = observed.samples(at, hindsight=hindsight), record.predictor, record.layout
+    answers = in_hindsight(predictor, observed, samples) if hindsight else predictor.answers(samples)
+    doubts = [*unit_doubts(observed.data), *doubtful_anchors(observed.data)]
+    table = _answered(samples, answers, doubts).with_columns(view=pl.lit(HINDSIGHT if hindsight else PAST))
+    table = table.with_columns(blank=np.isnan(samples.labels()).ravel()).filter("blank")
+    rows = observed.rows.select("id", "placed", sample=pl.int_range(pl.len()))
+    table = table.cast({"sample": pl.Int64}).join(rows, on="sample", how="left", maintain_order="left")
+    placed = pl.col("placed").fill_null(True)
+    return table.with_columns(
+        pl.when(placed).then(pl.col("value", "low", "high")),
+        time=pl.when(placed & layout.timed).then("time"),
+        note=pl.when(placed).then("note").otherwise(pl.lit("this row has no time")),
+    )

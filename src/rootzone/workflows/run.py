@@ -38,18 +38,21 @@ class Run:
 
     @property
     def held_out(self) -> pl.DataFrame:
-        """Every held-out forecast that was scored, with what was measured and the naive answers."""
+        """Every held-out value that was scored, with what was measured and the naive answers."""
         return self._record.held_out.collect()
 
-    def predict(self, data: Data, out: str | PathLike[str] | None = None) -> pl.DataFrame:
-        """Forecast from each site's last target reading: id, site, time, target, value, low, high, note.
+    def predict(
+        self, data: Data, out: str | PathLike[str] | None = None, *, every: str | None = None, hindsight: bool = False
+    ) -> pl.DataFrame:
+        """Forecast from each site's last reading, or estimate the targets that are blank.
 
-        `data` is a folder laid out like the study's, or frames by the names of its logs. `out` is a CSV file to write.
+        `data` is a folder laid out like the study's, or frames by the names of its tables. `out` is a CSV file to
+        write. `every`, such as "1d", estimates on a regular grid instead: from the past only, or in `hindsight`.
         """
-        return predict(self._record, data, None if out is None else Path(out))
+        return predict(self._record, data, None if out is None else Path(out), every, hindsight)
 
     def explain(self, data: Data | None = None, lead: str | None = None) -> "Explanation":
-        """Attribute the forecasts from `data`, or the held-out examples that the run keeps, `lead` ahead."""
+        """Attribute the predictions from `data`, or the held-out examples that the run keeps, `lead` ahead."""
         from rootzone.workflows.explain import explain
 
         return explain(self._record, data, lead)

@@ -21,6 +21,7 @@ def long_table(samples: Samples, columns: Mapping[str, Floats]) -> pl.DataFrame:
             "origin": samples.time[sample],
             "time": samples.lead_times()[sample, lead],
             "lead": lead + 1,
+            **({} if samples.source is None else {"sample": samples.source[sample]}),
             "target": pl.Series(names, dtype=pl.Enum(names)).gather(target),
             **{name: array.ravel() for name, array in columns.items()},
         },

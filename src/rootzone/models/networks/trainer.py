@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from rootzone.progress import track
 from rootzone.samples.arrays import Ints
 
 Device = Literal["auto", "cpu", "cuda"]
+Net = TypeVar("Net", bound=nn.Module)
 
 
 @dataclass(frozen=True)
@@ -111,5 +112,7 @@ def weights(network: nn.Module) -> State:
     return {name: tensor.detach().cpu().numpy().copy() for name, tensor in network.state_dict().items()}
 
 
-def set_weights(network: nn.Module, state: State) -> None:
+def restored(network: Net, state: State, device: Device) -> Net:
+    """With these weights. Only training insists on its device: a run trained on a GPU must predict on any machine."""
     network.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
+    return network.to(device_named("cpu" if device == "cpu" else "auto")).eval()

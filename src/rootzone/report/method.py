@@ -1,0 +1,68 @@
+"""The method section of a fit's report."""
+
+import polars as pl
+
+from rootzone.report.findings import Findings
+from rootzone.report.page import Block, Table
+from rootzone.samples.clock import spoken
+from rootzone.scoring.pooling import Pooling
+
+_FINAL = {
+    "refit": "was then trained on all the data, with the choices made on validation data",
+    "last": "is the one that was tested last",
+    "ensemble": "is the mean of the folds' models; of five or more, without the highest and the lowest",
+}
+
+
+def method_blocks(found: Findings) -> list[Block]:
+    study, layout = found.dataset.study, found.samples.layout
+    forecast, longest = layout.kind == "forecast", spoken(layout.max_gap * layout.clock.step)
+    gaps = (
+        f"Gaps of up to {longest} are interpolated inside a window; longer ones stay" if layout.max_gap else "Gaps stay"
+    )
+    timings = [
+        (device, "", timing[0], timing[1] * 1000) if timing else (device, "no GPU on this machine", None, None)
+        for device, timing in found.analyses.timings.items()
+    ]
+    speed = pl.DataFrame(timings, ["device", " ", "training (s)", f"one {layout.kind} (ms)"], orient="row")
+    files = pl.DataFrame(list(found.about["inputs"].items()), {"file": pl.String, "SHA-256": pl.String}, orient="row")
+    intervals = (
+        "The intervals are calibrated on held-out errors, for each target and lead time, and widen when conditions are "
+        "unsettled or inputs are missing. Those of the saved model use the errors on both validation and test data."
+        if forecast
+        else "The intervals are calibrated on held-out errors, and widen with the age of the last result and when "
+        "inputs are missing. Those tested in a fold use its validation errors and the other folds' errors, later ones "
+        "included. Those of the saved model use all held-out errors."
+    )
+    return [
+        f"{_task(found)}{f' Times are in {layout.clock.timezone}.' * layout.timed}"
+        f"{f' It follows the recipe {study.recipe}.' * bool(study.recipe)}",
+        f"Screening and gap filling look only backwards from the moment of each {layout.kind}. {gaps} missing. "
+        "Scores use real readings only.",
+        f"{found.split} Scaling and every other fitted quantity saw the training data only.",
+        f"The model is {study.model.name}, with seed {study.seed}. {found.about['method']} The saved model "
+        f"{_FINAL[study.split.final]}.",
+        intervals,
+        f"Error is the mean absolute error over {len(found.held_out):,} held-out values. The confidence in a gain "
+        f"comes from resampling {Pooling.of(found.held_out, layout).blocks}.",
+        Table("Time", speed, "Training for the evaluation, and predicting in a batch of up to 256."),
+        Table("Input files", files, folded=True),
+    ]
+
+
+def _task(found: Findings) -> str:
+    task, layout = found.dataset.study.task, found.samples.layout
+    step, targets = layout.clock.step, ", ".join(task.targets)
+    history = f"the last {spoken(layout.history * step)} of {', '.join(task.series)}"
+    if layout.kind == "forecast":
+        ahead = f", and the coming {', '.join(task.known_ahead)}" * bool(task.known_ahead)
+        reach = f"every {spoken(step)} up to {spoken(layout.horizon * step)} ahead"
+        return f"The task is to forecast {targets} {reach}, from {history}{ahead}."
+    known = {
+        f"{history}, in steps of {spoken(step)}": task.series,
+        f"{', '.join(task.snapshot)} at the time": task.snapshot,
+        "a spectrum": task.spectrum,
+        "the site's earlier observations": layout.earlier,
+    }
+    given = "; ".join(words for words, there in known.items() if there) or "nothing"
+    return f"The task is to estimate {targets}. Known for each: {given}."

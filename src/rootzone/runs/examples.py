@@ -1,0 +1,54 @@
+"""A few held-out samples that a run keeps, so that it can be explained without its data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rootzone.models.contract import State, nested, part
+from rootzone.samples.arrays import Floats, mean
+from rootzone.samples.batch import Batch, Block, Earlier
+from rootzone.samples.layout import Layout
+from rootzone.samples.samples import Samples
+
+_BATCH = ("time", "past", "future", "stuck")
+_MOST = 64
+
+
+@dataclass(frozen=True)
+class Examples:
+    batch: Batch
+    sites: list[str]
+    typical: Floats
+    """The training means of the series, and then of each sensor's numbers."""
+
+    @classmethod
+    def of(cls, test: Samples, train: Samples) -> "Examples":
+        shown, train = test.thinned(_MOST), train.thinned(1_000_000)
+        # Observations tend to be made at one hour of the day, which is not typical of a whole history.
+        series = train.grid.values[train.row][:, None] if train.observed is None else train.thinned(500).batch().past
+        means = [mean(series, axis=(0, 1)), *(mean(block.values, axis=0) for block in train.snapshots.values())]
+        return cls(shown.batch(), shown.site_names.to_list(), np.concatenate(means))
+
+    @property
+    def state(self) -> State:
+        batch = self.batch
+        state = {name: getattr(batch, name) for name in _BATCH} | {"typical": self.typical}
+        for i, block in enumerate(batch.snapshots.values()):
+            state |= nested(f"sensor {i}", _compact(block))
+        return state | (nested("earlier", _compact(batch.earlier)) if batch.earlier else {})
+
+    @classmethod
+    def restored(cls, state: dict[str, Any], sites: list[str], layout: Layout) -> "Examples":
+        blocks = {s.name: Block(s.names, **part(f"sensor {i}", state)) for i, s in enumerate(layout.sensors)}
+        names = tuple(column.name for column in (*layout.earlier, *layout.logged))
+        earlier = Earlier(names, **part("earlier", state)) if layout.earlier else None
+        time, past, future, stuck = (state[name] for name in _BATCH)
+        return cls(Batch(layout, time, past, future, stuck, blocks, earlier), sites, state["typical"])
+
+
+def _compact(block: Block) -> State:
+    """With only the rows that its samples point at."""
+    used = np.unique(block.index[block.present])
+    state: State = {"rows": block.rows[used], "index": np.where(block.present, np.searchsorted(used, block.index), -1)}
+    return state | ({"times": block.times[used]} if isinstance(block, Earlier) else {})

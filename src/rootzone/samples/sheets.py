@@ -1,0 +1,178 @@
+"""A study's tables of observations as read: lab results, scores, features of captures."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from numpy.polynomial.polynomial import polyval
+
+from rootzone.errors import RootzoneError
+from rootzone.read.numbers import is_missing
+from rootzone.read.records import Records, read_records
+from rootzone.samples import screening
+from rootzone.samples.arrays import Floats
+from rootzone.samples.breaks import Breaks
+from rootzone.samples.cells import tally_of
+from rootzone.samples.clock import instants
+from rootzone.samples.headers import Wish
+from rootzone.samples.sources import Sources
+from rootzone.samples.variables import column_of
+from rootzone.study import Study
+from rootzone.study.data import Observations
+
+MOST_ROWS = 1_000_000
+_WAVELENGTH = re.compile(r"(?:[a-z]{1,11}[ _.]?)?(\d{3,5}(?:[.,]\d+)?)\s*(?:_?nm)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    key: str
+    """The name of its table in the study."""
+    name: str
+    """The files, for messages."""
+    settings: Observations
+    rows: pl.DataFrame
+    """id, site, session, time (µs); each may be null."""
+    values: pl.DataFrame
+    """Numbers, and labels as text."""
+    spectrum: pl.DataFrame
+    """A column for each wavelength, named by its nanometres."""
+    available: tuple[str, ...]
+    units: Mapping[str, Mapping[str, str]]
+    counts: Mapping[str, int]
+    tally: pl.DataFrame | None = None
+
+    def numbers(self, name: str) -> Floats:
+        return self.values[name].to_numpy() if name in self.values else np.full(len(self.rows), np.nan)
+
+
+def read_sheet(sources: Sources, key: str, wanted: Collection[str], also: Wish) -> Sheet:
+    """The columns that are `wanted` and there, and those that `also` accepts, in the units of the files."""
+    study, settings = sources.study, sources.study.observations[key]
+    counts: Counter[str] = Counter()
+    units: dict[str, dict[str, str]] = {}
+    rows, values, spectra, available, label = [], [], [], [], settings.path
+    timed = bool(
+        settings.time or study.task.series or (not study.task.targets and settings.time is None and study.timezone)
+    )
+    found = sources.find(f"observations.{key}", settings.path)
+    for source, site in found:
+        records = read_records(source, settings.reading(study.timezone), timed=timed)
+        table, label = records.table, records.table.name if len(found) == 1 else f"{settings.path} ({len(found)} files)"
+        headers = _headers(records, settings, wanted, also)
+        rows.append(_keys(records, settings, site))
+        columns = {name: _column(records, header, name, study, counts) for name, header in headers.items()}
+        values.append(_frame(columns, len(table)))
+        spectra.append(_spectrum(records, study.task.spectrum))
+        available += [settings.rename.get(header, header) for header in table.columns]
+        for name, header in headers.items():
+            if unit := table.layout.directory[header].unit:
+                units.setdefault(name, {})[unit] = table.name
+    if (count := sum(map(len, rows))) > MOST_ROWS:
+        raise RootzoneError(
+            f"{label}: {count:,} observations are over the limit of {MOST_ROWS:,}. Read it as a [series]."
+        )
+    joined = [pl.concat(parts, how="diagonal_relaxed") for parts in (rows, values, spectra)]
+    return Sheet(key, label, settings, joined[0], joined[1], joined[2], tuple(dict.fromkeys(available)), units, counts)
+
+
+def _headers(records: Records, settings: Observations, wanted: Collection[str], also: Wish) -> dict[str, str]:
+    layout, old = records.table.layout, {new: header for header, new in settings.rename.items()}
+    taken = {layout.find(header) for header in settings.rename}
+    headers = {}
+    for name in wanted:
+        if (header := layout.find(old.get(name, name))) and (name in old or header not in taken):
+            headers[name] = header
+    used = {*headers.values(), *taken, *records.time_columns, *filter(None, (settings.id, settings.site))}
+    return headers | {header: header for header in records.table.columns if header not in used and also(header)}
+
+
+def _keys(records: Records, settings: Observations, site: str | None) -> pl.DataFrame:
+    table = records.table
+    named = settings.site or ("site" if site is None and "{site}" in settings.path else None)  # one frame for all
+    texts = {"id": settings.id, "site": named, "session": settings.session}
+    keys = pl.DataFrame(height=len(table)).with_columns(
+        table.text(table.layout.require(column, key)).alias(key) if column else pl.lit(None, pl.String).alias(key)
+        for key, column in texts.items()
+    )
+    if site is not None:
+        keys = keys.with_columns(site=pl.lit(site))
+    elif named and (blank := keys["site"].is_null().arg_true().to_list()):
+        raise RootzoneError(f"{table.place(blank)}: column '{named}' is empty. Name the site in every row.")
+    return keys.with_columns(
+        time=pl.lit(None, pl.Int64) if records.time is None else instants(records.time, table.name)
+    )
+
+
+def _column(records: Records, header: str, name: str, study: Study, counts: Counter[str]) -> pl.Series:
+    """A result below a limit counts as half of it, and one above a limit as the limit."""
+    task, variable = study.task, study.variable(name)
+    text = records.table.text(header)
+    if name == task.photo or variable.order or (task.kind == "classify" and name in task.targets):
+        return text
+    written = text.filter(~is_missing(text))
+    if not variable.quantity and name not in task.targets and written.str.contains(r"^\W*\d").sum() < len(written) / 2:
+        return text
+    amounts, limit = records.amounts(header), variable.detection_limit
+    numbers, below = amounts.numbers, amounts.below
+    if limit:
+        below |= (numbers < limit).fill_null(False) & (numbers >= 0).fill_null(False)
+        numbers = numbers.set(below & (numbers < limit).fill_null(True), limit)
+    counts["results below a detection limit, taken as half of it"] += int((below & numbers.is_not_null()).sum())
+    counts["results 'not detected' with no `detection_limit`, left blank"] += int((below & numbers.is_null()).sum())
+    counts["results above a limit, taken as the limit"] += int(amounts.above.sum())
+    return (numbers / 2).zip_with(below, numbers)
+
+
+def _spectrum(records: Records, within: tuple[float, float] | None) -> pl.DataFrame:
+    bands = {}
+    for header in records.table.columns if within else ():
+        found = _WAVELENGTH.fullmatch(header)
+        if within and found and within[0] <= (nm := float(found[1].replace(",", "."))) <= within[1]:
+            if f"{nm:g}" in bands:
+                raise RootzoneError(f"{records.table.name}: two columns are for {nm:g} nm. Keep one spectrum in a row.")
+            bands[f"{nm:g}"] = records.table.numbers_of(header).cast(pl.Float32)
+    return _frame(bands, len(records.table))
+
+
+def _frame(columns: Mapping[str, pl.Series], height: int) -> pl.DataFrame:
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)
+
+
+def screened_sheet(sheet: Sheet, study: Study, breaks: Breaks) -> Sheet:
+    """In working units, without error codes, impossible values and what the study excludes."""
+    site, time = sheet.rows["site"].fill_null(""), sheet.rows["time"]
+    keys, key = np.unique(site.to_numpy().astype(str), return_inverse=True)
+    order, columns, tallies, excluded = np.argsort(key, kind="stable"), [], [], 0
+    for column in sheet.values:
+        for period in breaks.periods:
+            if period.start < period.end and column.name in (period.variables or [column.name]):
+                within = time.is_between(period.start, period.end).fill_null(period.endless)
+                within &= site.is_in(period.sites) if period.sites else True
+                excluded, column = excluded + column.filter(within).count(), column.set(within, None)
+        if column.dtype != pl.String and len(column):
+            variable, raw = study.variable(column.name), column.to_numpy()
+            meaning, codes = column_of(column.name, variable), screening.error_codes(raw)
+            values = polyval(raw, variable.calibration.coefficients or ()) if variable.calibration else raw
+            values = np.where(codes, np.nan, values * meaning.scale + meaning.offset)
+            outside = screening.out_of_range(values, meaning.kind)
+            faults = {"readings": ~np.isnan(raw), "error_codes": codes, "out_of_range": outside}
+            tallies.append(tally_of(meaning, key[order], values[order], {k: v[order] for k, v in faults.items()}))
+            column = pl.Series(
+                column.name,
+                np.where(outside, np.nan, values.clip(meaning.kind.low, meaning.kind.high)),
+                nan_to_null=True,
+            )
+        columns.append(column)
+    tally = pl.concat(tallies) if tallies else None
+    return replace(
+        sheet,
+        values=_frame({column.name: column for column in columns}, len(sheet.rows)),
+        counts={**sheet.counts, "results that the study excludes": excluded},
+        tally=None
+        if tally is None
+        else tally.with_columns(site=pl.Series(keys).gather(tally["site"]), log=pl.lit(sheet.name)),
+    )

@@ -1,0 +1,56 @@
+"""`[advice]`: a site's targets, and the factors of the feed correction."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from rootzone.agronomy.feeding import EC_PER_SODIUM, SODIUM_ALLOWANCE
+from rootzone.ions import IONS
+from rootzone.study.section import Moment, Names, Section, one_of
+
+Positive = Annotated[float, Field(gt=0)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+def _by_ion(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return given
+    return {one_of({"P": "PO4", "H2PO4": "PO4"}.get(k.upper(), k), IONS, "an ion"): v for k, v in given.items()}
+
+
+class Stage(Section):
+    """From `start` until the next stage. What it leaves out carries on from the stages before."""
+
+    start: Moment | None = None
+    sites: Names = ()
+    ec: Annotated[float, Field(gt=0.5, le=20)] | None = None
+    root_zone: Annotated[dict[str, Positive], BeforeValidator(_by_ion)] = Field(default_factory=dict)
+    feed: Annotated[dict[str, Annotated[float, Field(ge=0)]], BeforeValidator(_by_ion)] = Field(default_factory=dict)
+
+
+class Advice(Section):
+    """Ions are in mmol/L, trace elements in µmol/L, and EC in dS/m."""
+
+    crop: Literal["tomato", "pepper", "cucumber"] = "tomato"
+    targets: Literal["past", "book"] = "past"
+    """Where no stage sets one: the median of the site's earlier analyses, if there are three; or the book's."""
+    stages: dict[str, Stage] = Field(default_factory=dict)
+    band: Share = 0.25
+    wide_band: Positive = 0.5
+    change: Share = 0.125
+    further_change: Share = 0.2
+    lab_error: Share = 0.05
+    sodium_allowance: Annotated[float, Field(ge=0, le=0.5)] = SODIUM_ALLOWANCE
+    ec_per_sodium: Share = EC_PER_SODIUM
+    sodium_ceiling: Positive | None = None
+    chloride_ceiling: Positive | None = None
+    ammonium_ceiling: Positive = 0.5
+    ph: tuple[Positive, Positive] = (5.2, 6.5)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.band >= self.wide_band or self.ph[0] >= self.ph[1]:
+            raise ValueError("`band` must be under `wide_band`, and `ph` is [lowest, highest].")
+        if self.change + self.further_change >= 1:
+            raise ValueError("`change` and `further_change` together would take an ion out of the feed. Lower them.")
+        return self

@@ -1,0 +1,128 @@
+"""`compare`: models, inputs and settings against each other, on identical splits."""
+
+import time
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+
+import polars as pl
+
+from rootzone.errors import RootzoneError, suggest
+from rootzone.progress import stage, track
+from rootzone.report.compare_page import compare_page, readable, sentence
+from rootzone.report.page import Page, write_page
+from rootzone.runs.writing import CHARTS, check_free, staged, write_csv
+from rootzone.samples.sources import Data
+from rootzone.scoring.comparison import Scored, score_cases
+from rootzone.study import Study, StudySource, load_study
+from rootzone.study.comparison import Comparison
+from rootzone.workflows.cases import Fit, Planner
+
+PAGE, _FITS = "compare.html", "fits"
+_TABLES = ("summary", "by_target", "by_seed")
+_FILES = (PAGE, CHARTS, _FITS, *(f"{name}.csv" for name in _TABLES))
+_USUAL = ("auto", "ridge", "xgboost")
+
+
+class Compared:
+    """The results of `rootzone.compare`. Each table starts with the columns `comparison` and `case`."""
+
+    def __init__(self, found: Mapping[str, Scored], page: Page) -> None:
+        self._found, self._page = found, page
+        self.summary, self.by_target, self.by_seed = (
+            pl.concat(
+                getattr(one, table).select(pl.lit(name).alias("comparison"), pl.all()) for name, one in found.items()
+            )
+            for table in _TABLES
+        )
+
+    def __str__(self) -> str:
+        bare = {
+            "tbl_hide_column_data_types": True,
+            "tbl_hide_dataframe_shape": True,
+            "tbl_formatting": "ASCII_MARKDOWN",
+        }
+        with pl.Config(tbl_rows=-1, tbl_width_chars=200, fmt_str_lengths=60, **bare):  # type: ignore[arg-type]
+            return "\n\n".join(
+                f"{readable(one.summary, one.pooling.unit).fill_null('')}\n{sentence(name, one)}"
+                for name, one in self._found.items()
+            )
+
+    def _save(self, out: Path) -> None:
+        with staged(out / PAGE) as page:
+            write_page(self._page, page)
+            with staged(out / CHARTS) as charts:
+                (page.parent / CHARTS).rename(charts)
+        for name in _TABLES:
+            write_csv(getattr(self, name), out / f"{name}.csv")
+
+
+def compare(
+    study: StudySource,
+    out: str | PathLike[str] | None = None,
+    *,
+    data: Data | None = None,
+    only: Sequence[str] = (),
+    models: Sequence[str] = (),
+    full: bool = False,
+    overwrite: bool = False,
+) -> Compared:
+    """Run the study's `[compare]` tables, or `only` some; or else the study's model beside other `models`.
+
+    With `out`, each finished fit is kept there, so that a stopped or changed comparison does only what is new. One
+    that was finished is replaced only with `overwrite`.
+    """
+    study, folder = load_study(study), None if out is None else Path(out)
+    if folder:
+        check_free(folder, _FILES, overwrite=overwrite or not (folder / PAGE).exists())
+    planner, chosen = Planner(study, data), _chosen(study, only, models)
+    planned = {name: planner.cases(name, one.at_full_size() if full else one) for name, one in chosen.items()}
+    done = _run([fit for cases in planned.values() for fits in cases.fits.values() for fit in fits], folder)
+    found = {
+        name: score_cases(
+            {
+                case: pl.concat(done[fit.key].with_columns(seed=fit.seed) for fit in fits)
+                for case, fits in cases.fits.items()
+            },
+            cases.samples.layout,
+        )
+        for name, cases in planned.items()
+    }
+    compared = Compared(found, compare_page(study, found, {name: cases.split for name, cases in planned.items()}))
+    if folder:
+        compared._save(folder)
+    return compared
+
+
+def _chosen(study: Study, only: Sequence[str], models: Sequence[str]) -> dict[str, Comparison]:
+    for name in set(only) - study.compare.keys():
+        cure = suggest(name, study.compare) if study.compare else "Add it, or drop --only."
+        raise RootzoneError(f"{study.label} has no [compare.{name}]. {cure}")
+    chosen = {name: one for name, one in study.compare.items() if name in only or not (only or models)}
+    if models or not chosen:
+        names = dict.fromkeys([study.model.name, *(models or _USUAL)])
+        chosen["models"] = Comparison(grid={"model.name": list(names)})
+    return chosen
+
+
+def _run(fits: list[Fit], folder: Path | None) -> dict[str, pl.DataFrame]:
+    """Each distinct fit's held-out predictions."""
+    distinct = {fit.key: fit for fit in track(fits, "Planning")}
+    # Another release may fit the same job otherwise.
+    paths = {key: folder / _FITS / f"{version('rootzone')}-{key[:32]}.parquet" for key in distinct} if folder else {}
+    done = {key: pl.read_parquet(path.read_bytes()) for key, path in paths.items() if path.is_file()}
+    left = [key for key in distinct if key not in done]
+    stage(f"{len(left):,} fits to do{f', and {len(done):,} done before' * bool(done)}")
+    start = said = time.perf_counter()
+    for count, key in enumerate(track(left, "Fitting"), 1):
+        done[key] = distinct[key].run()
+        if paths:
+            with staged(paths[key]) as new:
+                done[key].write_parquet(new)
+        if (now := time.perf_counter()) - said > (10 if said == start else 120):
+            stage(
+                f"{count:,} done. At this pace the rest take {(now - start) / count * (len(left) - count) / 60:.1f} min"
+            )
+            said = now
+    return done
