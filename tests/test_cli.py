@@ -77,3 +77,15 @@ def test_bad_input_gets_one_message_and_leaves_nothing(tmp_path, changes, words)
     (message,) = done.stderr.splitlines()
     assert (done.returncode, [word for word in words if word not in message]) == (1, [])
     assert sorted(path.name for path in tmp_path.iterdir()) == ["log.csv", "study.toml"]
+
+
+def test_output_appended_to_a_file_keeps_what_was_there(tmp_path):
+    (tmp_path / "log.csv").write_text("time,x\n2025-01-31 10:00,1\n")
+    (tmp_path / "all.csv").write_text("kept\n")
+    with (tmp_path / "all.csv").open("a") as out:
+        subprocess.run(
+            [sys.executable, "-m", "rootzone", "read", tmp_path / "log.csv", "--out", "/dev/stdout"],
+            stdout=out,
+            check=True,
+        )
+    assert (tmp_path / "all.csv").read_text().startswith("kept\ntime,x\n")

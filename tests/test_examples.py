@@ -28,3 +28,12 @@ def test_an_example_reads_its_files(real_data, example, sites, low, high):
     table = rootzone.fit(study, data=real_data / Path(example).parent).held_out
     assert table["site"].n_unique() == sites
     assert low <= table["measured"].min() < table["measured"].max() < high
+
+
+def test_the_ions_beat_the_last_analysis_and_none_of_the_thirty_is_doubtful(real_data):
+    study, data = EXAMPLES / "tomato/ions.toml", real_data / "tomato"
+    run = rootzone.fit(study, data=data)
+    error = dict(run.metrics.filter(pl.col("site").is_null()).group_by("model").agg(pl.mean("mae")).iter_rows())
+    assert error["value"] < 0.7 * error["last_reading"]
+    assert not [warning for warning in rootzone.check(study, data=data).warnings if "doubtful" in warning]
+    assert rootzone.advise(study, data=data).recipe["site"].n_unique() == 3

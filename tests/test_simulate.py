@@ -1,7 +1,9 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
+from rootzone.agronomy.balance import charges
 from rootzone.simulate.greenhouse import greenhouse
+from rootzone.simulate.nutrients import NAMES, nutrient_trial
 from rootzone.simulate.slabs import DRAIN_TO_SLAB_EC, UPTAKE_EC, VOLUME, slabs
 from rootzone.simulate.weather import weather
 
@@ -33,3 +35,12 @@ def test_the_logs_have_faults_and_gaps_and_are_seeded():
     assert logs.slabs["wc"].min() == -9999
     assert len(logs.slabs) < 2 * len(logs.climate)
     assert logs.slabs.equals(greenhouse(days=5, sites=2).slabs)
+
+
+def test_the_closed_loop_stays_neutral_and_gathers_what_the_crop_leaves():
+    truth = nutrient_trial(days=60).truth
+    cations, anions = charges({name: truth[f"drain_{name}"] for name in NAMES})
+    assert np.abs(cations / anions - 1).max() < 0.01
+    late = truth.tail(60).mean()
+    assert late["drain_Na"][0] / late["feed_Na"][0] > 1.3 * late["drain_K"][0] / late["feed_K"][0]
+    assert late["feed_Na"][0] > 1.3 * truth["feed_Na"].head(3).mean()

@@ -19,12 +19,15 @@ from rootzone.samples.splits import forward
 
 SMALL = {
     "xgboost": {"trees": 80, "learning_rate": 0.2},
+    "multitask_lstm": {"units": 16, "dense": 16, "epochs": 6, "batch_size": 64},
+    "mlp": {"units": 32, "layers": 2, "epochs": 10, "multitask": False, "learning_rate": 0.01},
     "cnn_lstm": {"filters": 8, "convolutions": 1, "units": 16, "lstms": 1, "dense": 32, "softmax": False}
     | {"calendar": False, "epochs": 25, "learning_rate": 0.01},
 }
 CASES = [(name, kind) for name, model in MODELS.items() for kind in model.kinds]
 every_model = pytest.mark.parametrize(("name", "kind"), CASES)
-learners = pytest.mark.parametrize(("name", "kind"), [case for case in CASES if case[0] not in NAIVE])
+# The chemistry model learns from analyses, as test_chemistry.py shows.
+learners = pytest.mark.parametrize(("name", "kind"), [case for case in CASES if case[0] not in {*NAIVE, "chemistry"}])
 
 
 @cache
@@ -139,7 +142,7 @@ def test_missing_inputs_still_give_an_answer(name, kind):
     assert np.isfinite(fitted(name, kind).predict(replace(batch, snapshots=absent))).all()
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name, kind in CASES if kind == "forecast"])
 @pytest.mark.parametrize(("history", "horizon"), [(1, 1), (5, 30)])
 def test_little_data_with_an_empty_and_a_constant_input(name, history, horizon):
     samples = bucket_samples(140, history=history, horizon=horizon, sites=1)

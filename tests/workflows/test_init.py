@@ -1,6 +1,9 @@
+from datetime import datetime
+
 import numpy as np
 import polars as pl
 import pytest
+from ion_support import SIX, frames
 from support import bucket, bucket_log, log
 
 import rootzone
@@ -92,3 +95,18 @@ def test_a_recipe_keeps_its_protocol_on_a_folder(tmp_path):
     bucket_log().write_csv(tmp_path / "log.csv")
     study = drafted(tmp_path, recipe="soil-profile")
     assert (study.model.name, study.task.history, study.task.step) == ("cnn_lstm", "7 steps", "1h")
+
+
+def test_a_lab_sheet_beside_a_log_gives_an_estimate(tmp_path):
+    for name, table in frames(days=40).items():
+        table.write_csv(tmp_path / f"{name}.csv")
+    study = drafted(tmp_path, recipe="ions")
+    assert study.task.targets == tuple(f"drain_{name}" for name in SIX)
+    assert (study.task.features, study.task.inputs[0]) == (("drain_EC", "feed_EC"), "slab_ec")
+    assert rootzone.check(study).ok
+
+
+def test_a_log_of_another_year_is_no_input(tmp_path):
+    log(wc=bucket(600, 0)["wc"]).write_csv(tmp_path / "probe.csv")
+    log(start=datetime(2019, 1, 1), rain=bucket(600, 0)["rain"]).write_csv(tmp_path / "old.csv")
+    assert drafted(tmp_path).task.inputs == ()

@@ -30,8 +30,8 @@ def reference_factor(
 def balanced(feed: Mapping[str, float], changes: Mapping[str, float]) -> dict[str, float]:
     """The feed with each ion's `changes` (shares), and equal cations and anions.
 
-    The main ions that are not changed, phosphate aside, give way, by up to a fifth, to keep the feed's EC too. If that is
-    not enough the EC moves, and last of all every ion does.
+    The main ions that are not changed, phosphate aside, give way, by up to a fifth, to keep the feed's EC.
+    If that is not enough the EC moves, and last of all every ion does.
     """
     wanted = {name: amount * (1 + changes.get(name, 0)) for name, amount in feed.items()}
     free = [name for name in feed if name in MAIN_IONS and name not in (*changes, "PO4")]

@@ -161,7 +161,13 @@ class Site:
         if name not in MAIN_IONS:
             found = advice.against_target(level, target, rules)
             harmless = name == "Cl" and found.change > 0
-            return Judgement("fine" if harmless else "watch", found.reason) if found.change else found
+            return (
+                Judgement("fine", "below its target")
+                if harmless
+                else Judgement("watch", found.reason)
+                if found.change
+                else found
+            )
         if np.isnan(self._factor):
             return Judgement(SEND, "there is no EC by which to compare it with its target")
         return advice.against_target(level.times(self._factor), target, rules)

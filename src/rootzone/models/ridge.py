@@ -13,9 +13,9 @@ from rootzone.models.tabular import affordable, features, partly_blind
 from rootzone.samples.arrays import Floats, mean, spread
 from rootzone.samples.batch import Batch
 from rootzone.samples.samples import Samples
+from rootzone.samples.splits import inner_folds
 
 _PENALTIES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0)
-_UNVALIDATED = 1.0
 _FARTHEST = 8.0
 """Standard deviations. A straight line should not follow a feature far beyond anything that it was fitted on."""
 
@@ -27,12 +27,16 @@ class Ridge(Model):
     max_samples: Annotated[int, Field(ge=10)] = 20_000
 
     def fit(self, train: Samples, valid: Samples, seed: int) -> None:
-        penalties = np.array([self.penalty] if self.penalty else _PENALTIES if len(valid) else [_UNVALIDATED])
-        tried = self._solve(train, np.tile(penalties[:, None], train.layout.outputs), seed)
-        valid = affordable(valid, self.max_samples // 4)
-        batch, truth = valid.batch(), as_outputs(valid)
-        errors = [mean(np.abs(self._apply(batch, weights) - truth), axis=(0, 1), empty=0) for weights in tried]
-        best = np.argmin(errors, axis=0)
+        penalties = np.array([self.penalty] if self.penalty else _PENALTIES)
+        inner = [] if len(valid) else [(train.take(fold.train), train.take(fold.test)) for fold in inner_folds(train)]
+        errors = [np.zeros((len(penalties), 0, train.layout.leads, train.layout.outputs))]
+        for learn, check in (*inner, (train, valid)):
+            tried = self._solve(learn, np.tile(penalties[:, None], train.layout.outputs), seed)
+            if len(check := affordable(check, self.max_samples // 4)):
+                batch, truth = check.batch(), as_outputs(check)
+                errors.append(np.abs([self._apply(batch, weights) - truth for weights in tried]))
+        # With nothing to go by, the strongest penalty.
+        best = len(penalties) - 1 - np.argmin(mean(np.concatenate(errors, axis=1), (1, 2), empty=0)[::-1], axis=0)
         chosen = np.stack([tried[choice, ..., output] for output, choice in enumerate(best)], axis=-1)
         self.state |= {"weights": chosen, "penalty": penalties[best]}
 

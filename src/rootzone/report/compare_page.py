@@ -61,7 +61,7 @@ def compare_page(study: Study, found: Mapping[str, Scored], splits: Mapping[str,
         [sentence(name, one) for name, one in found.items()],
         sections,
         simulated=study.simulated,
-        footer="The best of many cases owes some of its score to luck. Confirm a choice on data that had no part in it.",
+        footer="The best of many cases owes some of its score to luck. Confirm a choice on new data.",
     )
 
 

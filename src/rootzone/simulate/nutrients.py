@@ -17,7 +17,7 @@ _APPETITE = np.array([11.0, 3.9, 1.6, 0.0, 16.0, 2.0, 1.6, 0.0])
 _HALF_SATURATED = np.array([2.0, 2.0, 1.0, 1.0, 3.0, 1.0, 0.3, 1.0])
 _PASSIVE = np.array([0.05, 0.03, 0.03, 0.15, 0.05, 0.03, 0.03, 0.15])
 """The share of the slab's concentration that comes in with the water."""
-_REUSED = 0.25
+_REUSED, _MOST_REUSED_EC = 0.2, 0.8
 _CHARGE = np.array([IONS[name].charge for name in NAMES])
 _CONDUCTANCE = np.array([CONDUCTANCE[name] for name in NAMES])
 _SECONDS = 600
@@ -86,12 +86,13 @@ def _concentrations(given: Floats, drained: Floats, taken: Floats, rng: np.rando
     feed_ec = rng.uniform(2.8, 3.3, sites) * np.exp(0.07 * _drift(rng, hours, 12 * 24, (sites,)))
     # A fruiting crop wants more potassium, and in summer it takes up more water for the same food.
     season = np.linspace(0, 1, hours)[:, None, None]
-    appetite = _APPETITE * np.exp(0.08 * _drift(rng, hours, 20 * 24, shape) - 0.2 * season)
+    appetite = _APPETITE * np.exp(0.08 * _drift(rng, hours, 20 * 24, shape) - 0.1 * season)
     appetite[..., :1] *= 0.9 + 0.3 * np.sin(np.pi * season)
     slab, litres = 1.3 * stock[0], np.full((sites, 1), 0.7 * VOLUME)
     history = np.zeros((2, hours, *shape))
     for t in range(hours):
-        reused = _REUSED * slab
+        # The grower discharges more of the drain as it gets stronger.
+        reused = slab * np.minimum(_REUSED, _MOST_REUSED_EC / (slab @ _CONDUCTANCE))[:, None]
         feed = (
             reused
             + stock[t] * ((feed_ec[t] - reused @ _CONDUCTANCE).clip(min=0.5) / (stock[t] @ _CONDUCTANCE))[:, None]

@@ -174,6 +174,6 @@ def _advised(dataset: Dataset, estimates: Estimates, settings: Advice) -> Advise
     if not items:
         raise RootzoneError(
             f"{' or '.join(sheet.name for sheet in dataset.sheets) or dataset.study.label}: there is no analysis "
-            'of the drain or substrate. Declare its ions, such as K = { quantity = "K", unit = "mmol/L", of = "drain" }.'
+            'of the drain or substrate. Declare its ions, such as K = { quantity = "K", unit = "mmol/L" }.'
         )
     return Advised(*(pl.DataFrame(rows, infer_schema_length=None).fill_nan(None) for rows in (items, recipes)))

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from rootzone.agronomy.balance import MAIN_IONS
 from rootzone.errors import RootzoneError, suggest
 from rootzone.read import decode, zone
 from rootzone.samples.clock import DAY, HOUR, spoken
@@ -36,6 +37,24 @@ rain = { quantity = "rain", unit = "mm" }
 [task]
 targets = ["wc"]
 inputs = ["rain"]"""
+_ESTIMATE_TEMPLATE = """
+[series.log]
+path = "log.csv"  # OPEN: your log
+site = "site"
+
+[observations.lab]
+path = "lab.csv"  # OPEN: your lab results
+site = "site"
+
+[variables]  # OPEN: your columns
+slab_ec = { quantity = "pore_ec", unit = "dS/m" }
+drain_EC = { quantity = "solution_ec", unit = "dS/m", of = "drain" }
+drain_K = { quantity = "K", unit = "mmol/L", of = "drain" }
+
+[task]
+targets = ["drain_K"]
+inputs = ["slab_ec"]
+features = ["drain_EC"]"""
 
 
 @dataclass(frozen=True)
@@ -52,7 +71,11 @@ class _Writer:
     """The line of each variable."""
     columns: dict[str, tuple[str, int, int]] = field(default_factory=dict)
     """By name: its quantity, and its log's step and span."""
+    periods: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """By name: its log's first and last time."""
     taken: set[str] = field(default_factory=set)
+    sampled: dict[str, Guess] = field(default_factory=dict)
+    """The columns of the observations."""
     tables: set[str] = field(default_factory=set)
 
     def add(self, family: Family, prefix: str) -> None:
@@ -93,27 +116,47 @@ class _Writer:
             stated = f"in {log.units[header]}, as the file states" if header in log.units else None
             line = f"{_key(name)} = {_value({key: value for key, value in keys.items() if value})}"
             self.declared.setdefault(name, line + (_question(found.question) or _remark(stated)))
+            if not span:
+                self.sampled.setdefault(name, found)
             if span and not found.counter and "calibration" not in (found.question or ""):
                 plain = name.replace("{depth}", re.sub(r".*[_ -]", "", header))
                 self.columns.setdefault(plain, (found.quantity, step, span))
+                self.periods.setdefault(plain, ((first := min(file.first for file in family.files)), first + span))
+        declared = {name.casefold() for name in self.declared} - own
         # A column that is no variable here must not be found in place of another log's variable.
-        rename |= {header: f"{table}_{header}" for header in unknown if header.casefold() in self.taken}
+        rename |= {header: f"{table}_{header}" for header in unknown if header.casefold() in declared}
         self.taken |= own | {header.casefold() for header in unknown}
         if rename:
             self.lines.append(_setting("rename", rename) + _remark("another file has these names too"))
         if unknown:
             self.lines.append(_remark(f"Not recognised, or empty: {', '.join(unknown)}").lstrip())
 
+    def _ion_task(self, inputs: list[str]) -> list[str]:
+        ions = [name for name, found in self.sampled.items() if found.quantity in MAIN_IONS and found.of != "feed"]
+        meters = [name for name, found in self.sampled.items() if found.quantity == "solution_ec"]
+        keys: dict[str, Any] = {"kind": "estimate", "features": meters}
+        keys |= {"inputs": inputs, "step": "1h", "history": "7d"} if inputs else {}
+        targets = _setting("targets", ions, "are these the ions of the root zone, and not of the feed?")
+        return ["", "[task]", targets, *(_setting(key, value) for key, value in keys.items())] * bool(ions)
+
     def task(self, recipe: dict[str, Any]) -> list[str]:
         def having(quantity: str) -> list[str]:
             return [name for name, (kind, _, _) in self.columns.items() if kind == quantity]
 
+        if recipe.get("kind") == "estimate" or not any(map(having, _TARGETS)):
+            inputs = [name for kind in (*_TARGETS, "drain", *_INPUTS) for name in having(kind)[:1]]
+            if lines := self._ion_task(inputs):
+                return lines
+        if recipe.get("kind") == "estimate":
+            raise RootzoneError("This recipe needs a lab sheet, with a date and ions such as K or drain_Ca. Add one.")
         if not (targets := next(filter(None, map(having, _TARGETS)), [])):
             return ["", f"# {OPEN} no water content or EC was recognised. Declare one, and add a [task] to fit."]
         _, pace, span = self.columns[targets[0]]
         targets = [name for name in targets if self.columns[name][1:] == (pace, span)][:_MOST_TARGETS]
         kinds = [kind for kind in _INPUTS if kind != "par" or not having("solar_radiation")]
-        inputs = [name for kind in kinds for name in having(kind)[:1]]
+        start, end = self.periods[targets[0]]
+        alongside = {name for name, (first, last) in self.periods.items() if first < end and start < last}
+        inputs = [name for kind in kinds for name in [n for n in having(kind) if n in alongside][:1]]
         step = next((one for one in _STEPS if one >= 0.95 * pace), -(-pace // DAY) * DAY)
         horizon = max(1, min(24 if step < DAY else 7, span // step // 30))
         keys = {
@@ -153,7 +196,8 @@ def init(
     protocol = decode(recipes()[recipe]) if recipe else ""
     lines = [f"# Settle the lines marked {OPEN[:-1]}, then run `rootzone check` on this file."]
     lines += [_setting("recipe", recipe)] if recipe else []
-    body, zoned = (_TEMPLATE.splitlines(), False) if folder is None else _describe(Path(folder), path, protocol)
+    template = _ESTIMATE_TEMPLATE if 'kind = "estimate"' in protocol else _TEMPLATE
+    body, zoned = (template.splitlines(), False) if folder is None else _describe(Path(folder), path, protocol)
     if timezone or zoned:
         lines.append(_setting("timezone", timezone or "UTC", None if timezone else "the site's zone, for its days"))
     else:

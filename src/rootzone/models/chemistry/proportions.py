@@ -24,12 +24,13 @@ PRIORS = {
     "pull to the balance with the feed": (0.25, 0.2),
     "return to the site's usual proportions": (0.1, 0.2),
     "the last change going on": (0.1, 0.2),
-    "less leaching, which enriches what the crop leaves": (0.35, 0.3),
+    "less leaching, which enriches what the crop leaves": (0.0, 0.3),
     "a stronger feed, which enriches what the crop takes": (0.35, 0.3),
     "EC beyond the exponent": (0.0, 0.1),
-    "return to the usual agreement of ions and EC": (0.5, 0.25),
+    "return to the usual agreement of ions and EC": (0.6, 0.25),
 }
-"""Mean and SD of each term's weight, which all ions and sites share."""
+"""Mean and SD of each term's weight, which all ions and sites share. Less leaching starts at zero: EC also rises
+when the crop takes up more water for the same food, and that enriches the other ions."""
 _OF_ALL = 2
 """The last terms move all ions together."""
 _SETTLING_DAYS = 10

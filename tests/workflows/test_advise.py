@@ -1,0 +1,100 @@
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from ion_support import sheet
+
+import rootzone
+from rootzone.agronomy.advice import Level, Rules, against_target
+from rootzone.agronomy.balance import MAIN_IONS, charges
+from rootzone.agronomy.feeding import BOOK_FEED, balanced
+
+DRAIN = {"EC": 4.8, "pH": 6.9, "K": 6, "Ca": 12.5, "Mg": 5.5, "Na": 4, "NO3": 26, "SO4": 8, "PO4": 1.2, "Cl": 2}
+
+
+def by_item(advised):
+    return {row["item"]: row for row in advised.items.iter_rows(named=True)}
+
+
+def test_the_worked_example_from_a_sheet_alone(tmp_path):
+    pl.DataFrame(DRAIN).write_csv(tmp_path / "lab.csv")
+    advised = rootzone.advise(tmp_path / "lab.csv")
+    rows, recipe = by_item(advised), dict(advised.recipe.select("ion", "corrected").iter_rows())
+    assert rows["K"]["at_reference_ec"] == pytest.approx(5.05, abs=0.005)
+    assert "37% below" in rows["K"]["reason"]
+    assert {item: row["action"] for item, row in rows.items() if row["action"] != "fine"} == {
+        "K": "raise",
+        "pH": "watch",
+    }
+    assert recipe["K"] == pytest.approx(9.5 * 1.125)
+    assert float(charges(recipe)[0]) == pytest.approx(float(charges(recipe)[1]))
+    assert "raise the supply by 12.5%" in str(advised)
+
+
+def test_milligrams_give_the_same_and_are_never_taken_for_millimoles():
+    mass = {
+        "K": 39.098,
+        "Ca": 40.078,
+        "Mg": 24.305,
+        "Na": 22.99,
+        "NO3": 14.007,
+        "SO4": 96.06,
+        "PO4": 30.974,
+        "Cl": 35.453,
+    }
+    weighed = pl.DataFrame({name: x * mass.get(name, 1) for name, x in DRAIN.items()}).rename(
+        {"NO3": "NO3-N", "PO4": "P"}
+    )
+    stated = weighed.rename(lambda name: name if name in {"EC", "pH"} else f"{name} (mg/L)")
+    plain = rootzone.advise(pl.DataFrame(DRAIN)).items["value"].to_list()
+    assert rootzone.advise(weighed, unit="mg/L").items["value"].to_list() == pytest.approx(plain, rel=1e-4)
+    assert rootzone.advise(stated).items["value"].to_list() == pytest.approx(plain, rel=1e-4)
+    for unstated in (weighed, pl.DataFrame(DRAIN | {"Ca": 25, "Mg": 11, "SO4": 16})):
+        with pytest.raises(rootzone.RootzoneError, match="--unit"):
+            rootzone.advise(unstated)
+
+
+def test_targets_come_from_the_stage_then_the_sites_past_then_the_book():
+    rows = sheet([0, 14, 28, 42], **{name: [x] * 4 for name, x in DRAIN.items()}, Fe=[20, 25, 30, 60])
+    past = by_item(rootzone.advise(rows))
+    assert (past["K"]["action"], past["Fe"]["action"], past["Fe"]["target"]) == ("fine", "watch", 25)
+    assert by_item(rootzone.advise(rows, settings={"advice": {"targets": "book"}}))["K"]["action"] == "raise"
+    stages = {
+        "young": {"ec": 4.0, "root_zone": {"K": 8, "Ca": 6}},
+        "fruit": {"start": "2025-04-01T00:00", "root_zone": {"k": 12}},
+    }
+    settings = {"advice": {"stages": stages, "sodium_ceiling": 3}}
+    early, late = (by_item(rootzone.advise(rows.head(n), settings=settings)) for n in (3, 4))
+    assert (early["K"]["change"], late["K"]["change"], late["Ca"]["change"]) == pytest.approx((12.5, 32.5, -32.5))
+    assert late["Na"]["action"] == "discharge"
+
+
+def test_a_doubtful_analysis_changes_nothing():
+    advised = rootzone.advise(pl.DataFrame(DRAIN | {"Ca": 2.5}), unit="mmol/L")
+    assert by_item(advised)["Ca"]["action"] == "send a sample now"
+    assert advised.recipe["advised"].abs().max() == 0
+
+
+@pytest.mark.parametrize(
+    ("low", "value", "high", "action", "change"),
+    [
+        (5.2, 6, 7.4, "raise", 0.125),
+        (5.2, 6, 7.6, "send a sample now", 0),
+        (15.5, 17, 19, "lower", -0.325),
+        (14.5, 17, 19, "lower", -0.125),
+        (7, 10, 13, "fine", 0),
+        (4, 10, 17, "send a sample now", 0),
+    ],
+)
+def test_a_change_needs_the_whole_interval_outside_the_band(low, value, high, action, change):
+    found = against_target(Level(value, low, high, estimated=True), 10, Rules(0.25, 0.5, 0.125, 0.2))
+    assert (found.action, found.change) == (action, pytest.approx(change))
+
+
+@given(st.dictionaries(st.sampled_from(MAIN_IONS), st.sampled_from([-0.325, -0.125, 0.125, 0.325])))
+def test_any_correction_is_balanced_and_positive(changes):
+    recipe = balanced(BOOK_FEED, changes)
+    assert float(charges(recipe)[0]) == pytest.approx(float(charges(recipe)[1]))
+    assert min(recipe.values()) > 0
+    if len(changes) == 1 and abs(max(changes.values())) < 0.2:
+        assert all(recipe[name] == pytest.approx(BOOK_FEED[name] * (1 + x)) for name, x in changes.items())
