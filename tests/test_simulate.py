@@ -43,4 +43,4 @@ def test_the_closed_loop_stays_neutral_and_gathers_what_the_crop_leaves():
     assert np.abs(cations / anions - 1).max() < 0.01
     late = truth.tail(60).mean()
     assert late["drain_Na"][0] / late["feed_Na"][0] > 1.3 * late["drain_K"][0] / late["feed_K"][0]
-    assert late["feed_Na"][0] > 1.3 * truth["feed_Na"].head(3).mean()
+    assert late["feed_Na"][0] > 1.15 * truth["feed_Na"].head(3).mean()

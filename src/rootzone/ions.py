@@ -50,7 +50,7 @@ def _parts(unit: str) -> tuple[str, str | None]:
     unit = re.sub(r"\s*[ .·]l\^?(?:-1|⁻¹)", "/l", unit.strip().replace("µ", "u").replace("μ", "u"), flags=re.IGNORECASE)
     basis = re.search(r"\s+(?:as\s+)?\(?(?:\w+-)?([NPS])\)?(?=\s*/|$)", unit)
     unit = unit.replace(basis[0], "", 1) if basis else unit
-    return re.sub(r"[\s^]", "", _MOLAR.get(unit, unit)).lower().replace("³", "3"), basis and basis[1]
+    return re.sub(r"[\s^()]", "", _MOLAR.get(unit, unit)).lower().replace("³", "3"), basis and basis[1]
 
 
 def per_unit(unit: str, name: str) -> float | None:

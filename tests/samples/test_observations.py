@@ -91,7 +91,7 @@ def test_doubtful_analyses_and_copied_sites_are_named():
     messages = "\n".join(doubt.message for doubt in all_doubts(observed(study, both).data))
     assert "007, NA are duplicates" in messages
     assert "2025-03-02 at 007 is doubtful: cations (36.4 meq/L) and anions (25.8) differ by 34%" in messages
-    assert "2025-03-03 at NA is doubtful: its ions add up to an EC of 2.6 dS/m, but 5.4" in messages
+    assert "2025-03-03 at NA is doubtful: its ions add up to an EC of 2.4 dS/m, but 5.4" in messages
     assert "03-01" not in messages
 
 

@@ -5,6 +5,7 @@ from sklearn import metrics
 
 from rootzone.scoring.difference import gain
 from rootzone.scoring.metrics import coverage, scores
+from rootzone.scoring.pooling import Pooling
 
 
 def test_scores_agree_with_scikit_learn():
@@ -41,7 +42,9 @@ def errors(ours, theirs, target="a"):
 
 def test_a_gain_that_rests_on_one_block_is_not_certain():
     table = errors([1.0] * 1000, [1.0] * 900 + [11.0] * 100)
-    by_row, by_block = (gain(table, "ours", "theirs", pl.col("row") // size) for size in (1, 100))
+    by_row, by_block = (
+        gain(table, "ours", "theirs", Pooling("%", pl.lit(1), pl.col("row") // size, "")) for size in (1, 100)
+    )
     assert (by_row.share, by_block.share) == (0.5, 0.5)
     assert by_row.low > 0.4
     assert by_block.low == 0
@@ -49,4 +52,4 @@ def test_a_gain_that_rests_on_one_block_is_not_certain():
 
 def test_targets_in_different_units_count_alike():
     table = pl.concat([errors([1000.0] * 8, [3000.0] * 8), errors([0.3] * 8, [0.1] * 8, "b")])
-    assert gain(table, "ours", "theirs", pl.col("row"), pooled=False).share == pytest.approx(0)
+    assert gain(table, "ours", "theirs", Pooling(None, pl.lit(1), pl.col("row"), "")).share == pytest.approx(0)

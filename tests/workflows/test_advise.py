@@ -98,3 +98,46 @@ def test_any_correction_is_balanced_and_positive(changes):
     assert min(recipe.values()) > 0
     if len(changes) == 1 and abs(max(changes.values())) < 0.2:
         assert all(recipe[name] == pytest.approx(BOOK_FEED[name] * (1 + x)) for name, x in changes.items())
+
+
+def test_rows_of_feed_and_drain_and_of_two_places_are_kept_apart():
+    feed = {
+        "EC": 2.7,
+        "pH": 5.5,
+        "K": 10,
+        "Ca": 5.4,
+        "Mg": 2.4,
+        "Na": 0.5,
+        "NO3": 15,
+        "SO4": 4.4,
+        "PO4": 1.5,
+        "Cl": 0.8,
+    }
+    rows = sheet(
+        [0] * 3, **pl.DataFrame([DRAIN, feed, DRAIN | {"K": 9.5, "NO3": 29}], infer_schema_length=None).to_dict()
+    )
+    advised = rootzone.advise(
+        rows.with_columns(type=pl.Series(["Drain", "drip", "drain"]), Sample=pl.Series(["A", "A", "B"]))
+    )
+    assert advised.items.filter(item="K").select("site", "action").rows() == [("A", "raise"), ("B", "fine")]
+    assert advised.recipe.filter(site="A", ion="K")["corrected"].item() == pytest.approx(11.25)
+    assert advised.recipe.filter(site="B").select((pl.col("feed") - pl.col("corrected")).abs().max()).item() < 1e-9
+    with pytest.raises(rootzone.RootzoneError, match="Tell them apart"):
+        rootzone.advise(rows)
+
+
+def test_each_thing_is_judged_by_its_own_last_result_and_its_age():
+    def advised(days, **tables):
+        later = sheet([days], EC=[7.5], pH=[4.2])
+        return by_item(rootzone.advise(pl.concat([sheet([0], **DRAIN), later], how="diagonal_relaxed")))
+
+    assert (advised(1)["K"]["action"], advised(1)["K"]["days_old"], advised(1)["pH"]["value"]) == ("raise", 1, 4.2)
+    assert advised(20)["K"]["action"] == "send a sample now"
+
+
+def test_one_dated_row_in_microsiemens_and_one_that_cannot_be():
+    settings = {"advice": {"stages": {"all": {"start": "2025-01-01T00:00", "root_zone": {"K": 8}}}}}
+    found = by_item(rootzone.advise(sheet([0], **DRAIN | {"EC": 4800}), settings=settings))
+    assert found["K"]["at_reference_ec"] == pytest.approx(5.05, abs=0.005)
+    with pytest.raises(rootzone.RootzoneError, match="'K' is impossible"):
+        rootzone.advise(pl.DataFrame(DRAIN | {"K": 235}), unit="mmol/L")

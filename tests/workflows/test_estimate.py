@@ -142,6 +142,15 @@ def test_advice_from_an_estimate_asks_for_a_sample_as_it_ages(run):
         ).items
         return items.filter(pl.col("item").is_in(SIX))
 
-    assert set(actions(0)["basis"]) == {"last analysis"}
+    assert set(actions(0)["days_old"]) == {0}
     assert "send a sample now" not in actions(0)["action"]
     assert (actions(60)["action"] == "send a sample now").mean() > 0.5
+
+
+def test_an_empty_sheet_and_an_ec_of_zero_are_no_readings(run):
+    data = frames(days=40)
+    assert run.predict(data | {"lab": data["lab"].head(0)}, every="7d")["value"].null_count() == 0
+    blank = pl.when(pl.col("time") < pl.max("time")).then(pl.col(*TARGETS, "drain_EC"))
+    none = data["lab"].with_columns(blank)
+    zero = none.with_columns(pl.col("drain_EC").fill_null(0))
+    assert_frame_equal(run.predict(data | {"lab": zero}), run.predict(data | {"lab": none}))

@@ -51,3 +51,13 @@ def doubt(ions: Mapping[str, float], ec: float = np.nan) -> str | None:
     if too_little or expected > ec * (1 + MOST_EC_DISAGREEMENT):
         return f"its ions add up to an EC of {expected:.1f} dS/m, but {ec:.1f} was measured"
     return None
+
+
+def looks_molar(ions: Mapping[str, float], ec: float) -> bool:
+    """Whether numbers of no stated unit suit their EC as mmol/L, and better than they would as meq/L."""
+
+    def misfit(amounts: Mapping[str, float]) -> float:
+        return float(np.abs(np.log(ec_of(amounts) / ec)) + np.abs(imbalance(amounts)))
+
+    halved = {name: amount / (abs(IONS[name].charge) or 1) for name, amount in ions.items()}
+    return bool(0.6 < ec_of(ions) / ec < 1.4) and misfit(ions) < misfit(halved)

@@ -29,6 +29,11 @@ class Records:
     """Null in a row that has none."""
     time_columns: tuple[str, ...] = ()
 
+    def having(self, column: str, label: str) -> "Records":
+        """The rows with this label, in any letter case."""
+        keep = (self.table.text(column).str.to_lowercase() == label.strip().lower()).fill_null(False)
+        return replace(self, table=self.table.filter(keep), time=None if self.time is None else self.time.filter(keep))
+
     def amounts(self, column: str) -> Amounts:
         """The numbers of a column, given exactly as in `table.columns`."""
         cells = self.table.cells[column]

@@ -174,7 +174,7 @@ class Observed:
         values = np.full((len(own), len(sensor.columns)), np.nan, dtype=np.float32)
         if sensor.kind == "spectrum":
             for sheet, mine, _ in self._sheets:
-                if sheet.spectrum.width and (here := own & mine[at.row]).any():
+                if sheet.spectrum.width and (here := np.append(mine, False)[at.row]).any():
                     values[here] = resampled(sheet, sensor)[self.rows["source"].to_numpy()[at.row[here]]]
         else:
             values[own] = self.table(sensor.columns)[at.row[own]]
@@ -192,13 +192,13 @@ class Observed:
         study, time = self.data.study, self.rows["time"].to_numpy()
         twins = [name for name in study.twins(column.name) if name not in study.task.targets]
         values, newest = np.full(len(at.site), np.nan, dtype=np.float32), np.full(len(at.site), np.iinfo(np.int64).min)
-        for sheet, mine, _ in self._sheets:
+        for sheet, mine, _ in self._sheets if len(time) else ():
             settings = sheet.settings
             stands = micros(study.task.span(settings.valid_for)) or _STANDS[column.quantity in _FLEETING]
             for name in (name for name in twins if name in sheet.values):
                 known = self.table([replace(column, name=name)])[:, 0]
                 # A blank cell in a row that is itself predicted means that nothing was measured then.
-                if not (usable := (at.row < 0) | ~mine[at.row] | (name != column.name)).any():
+                if not (usable := ~np.append(mine, False)[at.row] | (name != column.name)).any():
                     continue
                 row = self._latest(mine & ~np.isnan(known), time, at, 1)[:, 0]
                 fresh = usable & (row >= 0) & (at.time - time[row] <= stands) & (time[row] > newest)
@@ -221,8 +221,8 @@ class Observed:
         index = self._latest((~np.isnan(values[:, results])).sum(axis=1) > 0, since, at, _MOST_EARLIER)
         if self._session is not None:
             index[(at.row >= 0)[:, None] & (self._session[index] == self._session[at.row, None])] = -1
-        newest_first = np.argsort(np.where(index < 0, np.iinfo(np.int64).max, -time[index]), axis=1, kind="stable")
-        index = np.take_along_axis(index, newest_first, axis=1) if len(time) else index
+        newest_first = np.argsort(np.append(-time, np.iinfo(np.int64).max)[index], axis=1, kind="stable")
+        index = np.take_along_axis(index, newest_first, axis=1)
         used = np.unique(index[index >= 0])
         context = np.full((len(used), len(layout.logged)), np.nan, dtype=np.float32)
         if context.size:

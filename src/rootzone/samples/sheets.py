@@ -61,6 +61,8 @@ def read_sheet(sources: Sources, key: str, wanted: Collection[str], also: Wish) 
     found = sources.find(f"observations.{key}", settings.path)
     for source, site in found:
         records = read_records(source, settings.reading(study.timezone), timed=timed)
+        for column, label in settings.where.items():
+            records = records.having(column, label)
         table, label = records.table, records.table.name if len(found) == 1 else f"{settings.path} ({len(found)} files)"
         headers = _headers(records, settings, wanted, also)
         rows.append(_keys(records, settings, site))
@@ -159,11 +161,13 @@ def screened_sheet(sheet: Sheet, study: Study, breaks: Breaks) -> Sheet:
             values = polyval(raw, variable.calibration.coefficients or ()) if variable.calibration else raw
             values = np.where(codes, np.nan, values * meaning.scale + meaning.offset)
             outside = screening.out_of_range(values, meaning.kind)
-            faults = {"readings": ~np.isnan(raw), "error_codes": codes, "out_of_range": outside}
+            # An EC of zero is how people write that there was no drain to measure.
+            zeros = (raw == 0) & (variable.screen and meaning.quantity in {"solution_ec", "pore_ec"})
+            faults = {"readings": ~np.isnan(raw), "error_codes": codes, "out_of_range": outside, "false_zeros": zeros}
             tallies.append(tally_of(meaning, key[order], values[order], {k: v[order] for k, v in faults.items()}))
             column = pl.Series(
                 column.name,
-                np.where(outside, np.nan, values.clip(meaning.kind.low, meaning.kind.high)),
+                np.where(outside | zeros, np.nan, values.clip(meaning.kind.low, meaning.kind.high)),
                 nan_to_null=True,
             )
         columns.append(column)

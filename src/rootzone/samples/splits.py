@@ -41,11 +41,11 @@ def rolling(samples: Samples, test: float, valid: float, buffer: int = 0, folds:
 
 
 def by_date(samples: Samples, test: float, valid: float, buffer: int, folds: int) -> list[Fold]:
-    """`rolling` for observations: the last `test` share of the dates, never the first, and no date in two blocks."""
+    """`rolling` by whole dates: the last `test` share of them, or one for each fold, but never the first."""
     day = samples.layout.clock.local(samples.time) // DAY
     date = day if np.ptp(day) else samples.time
     dates = np.unique(date)
-    tested = dates[max(1, round(len(dates) * (1 - test))) :] if len(dates) > 2 else dates[1:]
+    tested = dates[max(1, min(len(dates) - folds, round(len(dates) * (1 - test)))) :] if len(dates) > 2 else dates[1:]
     blocks = [
         np.isin(date, block) for block in np.array_split(tested if len(tested) else dates[-1:], folds) if len(block)
     ]

@@ -40,6 +40,8 @@ class Advice(Section):
     change: Share = 0.125
     further_change: Share = 0.2
     lab_error: Share = 0.05
+    drift_per_day: Share = 0.015
+    """By which a result's interval widens as it ages."""
     sodium_allowance: Annotated[float, Field(ge=0, le=0.5)] = SODIUM_ALLOWANCE
     ec_per_sodium: Share = EC_PER_SODIUM
     sodium_ceiling: Positive | None = None

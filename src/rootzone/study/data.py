@@ -83,6 +83,8 @@ class Series(Stamped):
 
 class Observations(Stamped):
     id: str | None = None
+    where: dict[str, str] = Field(default_factory=dict)
+    """Take only the rows that have these values in these columns."""
     session: str | None = None
     """The column whose equal values mark rows that no split may part, such as the leaves of one imaging session."""
     delay: Span | None = None

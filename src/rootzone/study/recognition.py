@@ -8,7 +8,8 @@ from rootzone.ions import IONS
 from rootzone.quantities import QUANTITIES, conversion
 
 SITE_COLUMN = (
-    r"(site|plot|location|zone|slab|pot|plant|station|compartment|device|node|block|bed|field)( (id|name|nr))?"
+    r"(site|plot|location|zone|slab|pot|plant|station|compartment|device|node|block|bed|field|greenhouse|valve|line)"
+    r"( (id|name|nr))?"
 )
 _SOIL = r"soil|slab|substrate|root|mat|boden|bodem"
 _TEMPERATURE = r"t|ts|temp\w*|tmp"
@@ -25,7 +26,7 @@ _HEADERS: tuple[tuple[str, ...], ...] = (
         (name, rf"{ion.label}|{_SYMBOLS.get(name, name.lower())}(?= (?:{_ABOUT_IONS})\b|$)")
         for name, ion in IONS.items()
     ),
-    ("ph", "ph"),
+    ("ph", "p ?h"),
     ("bulk_ec", r"bulk", r"ec|conductivity"),
     ("extract_ec", r"extract|ece"),
     ("pore_ec", r"ec|conductivity", r"pore|slab|substrate|mat"),

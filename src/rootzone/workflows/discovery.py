@@ -76,7 +76,10 @@ class Family:
 
 def _is_kind(word: str) -> bool:
     """A word that says what is measured, and not where."""
-    return bool(quantity_of(word) or re.fullmatch(r"air|soil|leaf|in|out|feed|meas|calc|port\d*", word, re.IGNORECASE))
+    known = len(word) > 1 and quantity_of(
+        word
+    )  # plots are called B and K more often than boron and potassium are logged
+    return bool(known or re.fullmatch(r"air|soil|leaf|in|out|feed|meas|calc|port\d*", word, re.IGNORECASE))
 
 
 def discover(folder: Path) -> tuple[list[Family], dict[str, str]]:

@@ -46,6 +46,8 @@ def plan_folds(samples: Samples, split: Split, sources: Sources) -> Plan:
     if split.kind in {"site", "stratified"}:
         plan = _by_site(samples, split, sources, buffer)
     elif split.kind == "random":
+        if (split.folds or 0) > len(samples):
+            raise RootzoneError(f"{study.label}: `split.folds` is more than the {len(samples)} samples. Lower it.")
         plan = Plan(
             splits.at_random(samples, split.test, split.valid, split.folds, study.seed),
             f"on randomly drawn {'moments, whose neighbours it trained on' if samples.layout.timed else 'rows'}",
@@ -71,7 +73,11 @@ def settled(samples: Samples, split: Split) -> Split:
     if observed and not split.kind and not split.test_from:
         days = len(np.unique(samples.layout.clock.local(samples.time) // DAY))
         if samples.layout.timed and (days >= 3 or (sites == 1 and np.ptp(samples.time))):
-            chosen |= {"kind": "rolling", "test": 0.7 if few else 0.4, "folds": 8 if few else 3}
+            chosen |= {
+                "kind": "rolling",
+                "test": 0.7 if few else 0.4,
+                "folds": min(8 if few else 3, max(1, round(0.7 * days))),
+            }
         else:
             chosen |= {"kind": "site" if sites > 1 else "random", "folds": min(5, sites if sites > 1 else len(samples))}
     return split.model_copy(update={key: value for key, value in chosen.items() if getattr(split, key) is None})

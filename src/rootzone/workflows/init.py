@@ -4,7 +4,7 @@ import json
 import os
 import re
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from rootzone.errors import RootzoneError, suggest
 from rootzone.read import decode, zone
 from rootzone.samples.clock import DAY, HOUR, spoken
 from rootzone.study import load_study, recipes
-from rootzone.study.recognition import Guess, guess
+from rootzone.study.recognition import Guess, guess, quantity_of, side_of
 from rootzone.workflows.discovery import Family, discover
 
 OPEN = "OPEN:"
@@ -108,6 +108,8 @@ class _Writer:
             if (found := _guessed(family, header, values)) is None:
                 unknown.append(header)
                 continue
+            if not span and found.quantity == "pore_ec" and any(quantity_of(h) in MAIN_IONS for h in log.available):
+                found = replace(found, quantity="solution_ec", of=side_of(header))
             name = family.name_of(header) if span else header
             if name.casefold() in self.taken:
                 name = rename[header] = f"{table}_{header}"

@@ -31,7 +31,7 @@ def notes(batch: Batch, sites: Sequence[str], doubts: Sequence[Doubt]) -> list[s
 def _on_anchor(batch: Batch, i: int, target: int) -> Iterator[str]:
     name, age = batch.layout.targets[target].name, batch.anchor_age[i, target]
     if batch.layout.earlier and np.isnan(age):
-        yield f"no earlier result of {name} at this site"
+        yield f"no earlier result of {name} at this site, or none since an event or exclusion"
     elif age > _OLD:
         yield f"the last result of {name} is {age // DAY:.0f} d old"
 

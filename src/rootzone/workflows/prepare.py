@@ -33,6 +33,10 @@ def check_models(study: Study) -> None:
             raise RootzoneError("there is no [task] to fit. Add one with its `kind` and `targets`.")
         if study.task.kind == "classify" or study.task.photo:
             raise RootzoneError("this version fits forecasts and estimates, and neither classes nor photos.")
+        if not study.task.series and (study.analysis.lags or study.analysis.correlations or study.analysis.noise):
+            raise RootzoneError(
+                "`lags`, `correlations` and `noise` are analyses of `inputs`. Add some, or remove them."
+            )
         make_model(study.model.name, study.model.options, study.task.kind)
         for name in study.analysis.beside:
             make_model(name, {}, study.task.kind)
