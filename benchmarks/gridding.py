@@ -36,6 +36,7 @@ def write(path: str, rows: str) -> None:
 
 
 def ours(path: str) -> tuple[float, float]:
+    import clevercsv  # noqa: F401 (the reader imports it on first use)
     import numpy as np
 
     from rootzone.samples.dataset import read_dataset

@@ -74,7 +74,8 @@ class _Rows:
 def to_cells(log: Readings, variables: Mapping[str, Variable], clock: Clock) -> Cells:
     log = on_the_clock(log, variables, clock)
     # Whole sites in chunks that fit the processor's cache.
-    firsts = np.searchsorted(log.key, np.arange(len(log.keys) + 1))
+    numbers = np.arange(len(log.keys) + 1, dtype=log.key.dtype)  # another type would have every key converted
+    firsts = np.searchsorted(log.key, numbers)
     edges = np.unique(np.append(firsts[np.unique(firsts // _CHUNK_ROWS, return_index=True)[1]], len(log.key)))
 
     def chunk(span: tuple[int, int]) -> tuple[Ints, Ints, int, list[tuple[Channel, pl.DataFrame]]]:
@@ -92,7 +93,7 @@ def to_cells(log: Readings, variables: Mapping[str, Variable], clock: Clock) -> 
     tally = pl.concat([tally for part in parts for _, tally in part])
     tally = tally.with_columns(site=pl.Series(log.keys).gather(tally["site"]), log=pl.lit(log.name))
     counts = {**log.counts, "rows that repeat a stamp, merged": sum(repeated)}
-    bounds = np.searchsorted(np.concatenate(keys), np.arange(len(log.keys) + 1))
+    bounds = np.searchsorted(np.concatenate(keys), numbers)
     return Cells(log.name, log.settings, log.keys, bounds, np.concatenate(cells), channels, tally, counts)
 
 

@@ -1,6 +1,7 @@
 """A study's logs as read: each log's files joined, renamed and in order of site and time."""
 
 from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -19,6 +20,8 @@ from rootzone.study.section import duration
 
 Choice = Callable[[tuple[str, ...]], Collection[str]]
 _YEAR = 366 * DAY
+_BLOCK = 100_000
+"""Rows whose differences fit the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,10 @@ def read_series(sources: Sources, name: str, wanted: Collection[str], also: Wish
     found = [part for log, site in files for part in by_site(log, site, chosen(series, wanted, also, log.available))]
     logs = [log for log, _ in found]
 
-    keys, key = _keys(logs, [site for _, site in found])
-    time = pl.concat([instants(log.time, log.name) for log in logs]).to_numpy()
+    with ThreadPoolExecutor(1) as beside:  # each is one long pass on one core
+        numbered = beside.submit(_keys, logs, [site for _, site in found])
+        time = pl.concat([instants(log.time, log.name) for log in logs]).to_numpy()
+        keys, key = numbered.result()
     filled = [log.values if log.values.width else pl.DataFrame(height=len(log.time)) for log in logs]
     values = pl.concat(filled, how="diagonal", rechunk=False)
     if not len(time):
@@ -127,7 +132,8 @@ def _keys(logs: list[Log], from_paths: list[str | None]) -> tuple[tuple[str, ...
 def _strays(key: Ints, time: Ints) -> Bools:
     """Rows of a mistyped year or a reset clock: one or two a year from all others, or a sliver a decade away."""
     same = key[1:] == key[:-1]
-    if not (far := same & (np.diff(time) > _YEAR)).any():
+    far = same & np.concatenate([np.diff(time[i : i + _BLOCK + 1]) > _YEAR for i in range(0, len(time), _BLOCK)])
+    if not far.any():
         return np.zeros(len(key), dtype=bool)
     starts = np.flatnonzero(np.r_[True, far | ~same])
     sizes, rows = np.diff(starts, append=len(key)), np.bincount(key)

@@ -37,8 +37,9 @@ def stuck_readings(values: Floats, time: Ints, first: Bools, hours: float, ceili
     """Readings that repeat a value which has stood for `hours`. Saturation (fog at 100% humidity) is not a fault."""
     changed = first.copy()
     changed[1:] |= (values[1:] != values[:-1]) | (np.diff(time) > hours * HOUR / 2)
-    starts = np.flatnonzero(changed)
-    ends = np.append(starts[1:], len(values))
+    # Only runs of two or more readings, which in a lively log are few.
+    edges = np.flatnonzero(np.diff(changed, append=True))
+    starts, ends = edges[::2], edges[1::2] + 1
     long = (time[ends - 1] - time[starts] >= hours * HOUR) & (values[starts] < ceiling)
     stuck = np.zeros(len(values), dtype=bool)
     for start, end in zip(starts[long], ends[long], strict=True):
