@@ -78,7 +78,7 @@ def correlation_chart(table: pl.DataFrame) -> Chart:
     caption = "Pearson's r between the screened series, over all of a site's data."
     caption += f" These are the first {_MOST_SITES} of {len(sites)} sites." * (len(sites) > _MOST_SITES)
     return Chart(
-        "correlations", "Correlations", caption, *panels(shown, spec, columns=2, height=22 * len(names), free="")
+        "correlations", "Correlations", caption, *panels(shown, spec, columns=2, height=22 * len(names), free="x")
     )
 
 
