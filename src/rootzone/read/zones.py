@@ -46,7 +46,13 @@ def to_utc(
 ) -> pl.Series:
     """Naive local stamps as naive UTC. Null only where the stamp was, or where `repeated` drops it."""
     if not isinstance(local, ZoneInfo):
-        return clock - (local.utcoffset(None) or timedelta())
+        offset = local.utcoffset(None) or timedelta()
+        if clock.has_nulls():
+            return clock - offset
+        # One copy both joins the reader's chunks and moves the stamps.
+        stamps = clock.to_physical().to_numpy(writable=True)
+        stamps -= offset // timedelta(microseconds=1)
+        return pl.Series(clock.name, stamps).cast(clock.dtype)
     try:
         instants = _placed(clock, local, "null")
     except pl.exceptions.PolarsError as error:
