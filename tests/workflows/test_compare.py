@@ -87,3 +87,10 @@ def test_the_ions_recipe_varies_what_the_paper_did(full):
     structure, settings = (list((t.at_full_size() if full else t).variations()) for t in tables.values())
     assert len(structure) == 4
     assert {case.split(" = ")[0] for case in settings[1:]} == {"step", "history", "units", "layers", "learning_rate"}
+
+
+def test_a_users_own_summary_is_not_taken_for_a_stopped_comparison(tmp_path):
+    (tmp_path / "summary.csv").write_text("mine")
+    with pytest.raises(rootzone.RootzoneError, match="--overwrite"):
+        rootzone.compare(bucket_study(compare={"inputs": INPUTS}), tmp_path, data=bucket_log())
+    assert (tmp_path / "summary.csv").read_text() == "mine"

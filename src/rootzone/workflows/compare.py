@@ -75,7 +75,8 @@ def compare(
     """
     study, folder = load_study(study), None if out is None else Path(out)
     if folder:
-        check_free(folder, _FILES, overwrite=overwrite or not (folder / PAGE).exists())
+        stopped = (folder / _FITS).is_dir() and not (folder / PAGE).exists()
+        check_free(folder, _FILES, overwrite=overwrite or stopped)
     planner, chosen = Planner(study, data), _chosen(study, only, models)
     planned = {name: planner.cases(name, one.at_full_size() if full else one) for name, one in chosen.items()}
     done = _run([fit for cases in planned.values() for fits in cases.fits.values() for fit in fits], folder)
