@@ -132,10 +132,7 @@ class Site:
         if len(past := [x for x in past if x > 0]) >= _FEWEST_PAST:
             return median(past), f"the median of {len(past)} earlier analyses"
         if name in MAIN_IONS and self.settings.crop == "tomato":
-            allowance = self.settings.sodium_allowance
-            return feeding.BOOK_ROOT_ZONE[name] * (self.reference_ec - allowance) / (
-                feeding.BOOK_EC - allowance
-            ), "the book's"
+            return feeding.BOOK_ROOT_ZONE[name] * self._to_reference(feeding.BOOK_EC, {}), "the book's"
         return None, None
 
     @cached_property

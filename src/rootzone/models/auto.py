@@ -68,14 +68,13 @@ class Auto(Model):
     def fit(self, train: Samples, valid: Samples, seed: int) -> None:
         layout = train.layout
         self.state = {"kind": np.array([self.kinds.index(layout.kind)])}
-        self.state["suited"] = np.array([bool(c.suits(train)) for c in CANDIDATES[layout.kind].values()])
-        tried: list[Floats] = [
-            np.zeros((sum(len(c.answers) for c in self._candidates.values()), 0, layout.leads, layout.outputs))
-        ]
+        suited = {name: c for name, c in CANDIDATES[layout.kind].items() if c.suits(train)}
+        answers = sum(len(c.answers) for c in suited.values())
+        tried: list[Floats] = [np.zeros((answers, 0, layout.leads, layout.outputs))]
         for fold in [] if len(valid) else inner_folds(train):
-            self._fit_all(train.take(fold.train), valid, seed)
+            self._fit_all(suited, train.take(fold.train), valid, seed)
             tried.append(self._errors(train.take(fold.test)))
-        self._fit_all(train, valid, seed)
+        self._fit_all(suited, train, valid, seed)
         errors = self._errors(valid) if len(valid) else np.concatenate(tried, axis=1)
         naive = sum(len(c.answers) for c in self._candidates.values() if c.naive)
         favour = _FAVOUR * np.array([c.favoured for c in self._candidates.values() for _ in c.answers])
@@ -89,8 +88,8 @@ class Auto(Model):
         ]
         self.state["blend"] = np.array(blends, dtype=np.float32)[family]
 
-    def _fit_all(self, train: Samples, valid: Samples, seed: int) -> None:
-        for name, candidate in self._candidates.items():
+    def _fit_all(self, candidates: dict[str, Candidate], train: Samples, valid: Samples, seed: int) -> None:
+        for name, candidate in candidates.items():
             model = candidate.model()
             model.fit(train, valid, seed)
             self.state |= nested(name, model.state)
@@ -124,10 +123,9 @@ class Auto(Model):
 
     @property
     def _candidates(self) -> dict[str, Candidate]:
-        every = CANDIDATES[self.kinds[int(self.state["kind"][0])]].items()
-        return {
-            name: candidate for (name, candidate), suited in zip(every, self.state["suited"], strict=True) if suited
-        }
+        """Those that were fitted, by name, so that a saved run still opens when another candidate is added."""
+        fitted = {key.partition("/")[0] for key in self.state}
+        return {name: c for name, c in CANDIDATES[self.kinds[int(self.state["kind"][0])]].items() if name in fitted}
 
     def _models(self) -> dict[str, Model]:
         return {name: c.model().restored(part(name, self.state)) for name, c in self._candidates.items()}

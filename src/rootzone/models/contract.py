@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Protocol, Self, runtime_checkable
 
-import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
@@ -71,10 +70,6 @@ class Gradients:
 @runtime_checkable
 class Differentiable(Protocol):
     def integrated_gradients(self, batch: Batch, lead: int) -> Gradients: ...
-
-
-def predict_all(model: Model, samples: Samples) -> Floats:
-    return np.concatenate([model.predict(chunk.batch()) for chunk in samples.chunks()])
 
 
 def nested(prefix: str, state: Mapping[str, NDArray[Any]]) -> State:

@@ -26,6 +26,7 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY, INK = (
     "#222222",
 )
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY, INK)
+BAND = "#bcdcf0"
 WIDTH = 900
 MOST_PANELS = 12
 _CONFIG = {
@@ -81,6 +82,12 @@ def moment(field: str = "time") -> Spec:
 
 def colours(field: str, of: dict[str, str]) -> Spec:
     return {"field": field, "type": "nominal", "title": None, "scale": {"domain": list(of), "range": list(of.values())}}
+
+
+def legend(of: dict[str, str]) -> list[Spec]:
+    """A colour for each of several layers, all in one legend."""
+    scale = {"domain": list(of), "range": list(of.values())}
+    return [{"datum": name, "scale": scale, "title": None} for name in of]
 
 
 def panels(

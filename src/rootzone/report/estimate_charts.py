@@ -8,7 +8,6 @@ from rootzone.samples.layout import Layout
 from rootzone.scoring.intervals import LEVEL
 
 _MOST_SITES, _MOST_TARGETS, _MOST_POINTS = 3, 8, 40
-_BAND = "#bcdcf0"
 
 
 def _shown(table: pl.DataFrame, layout: Layout) -> tuple[pl.DataFrame, int, str]:
@@ -24,15 +23,12 @@ def _shown(table: pl.DataFrame, layout: Layout) -> tuple[pl.DataFrame, int, str]
     )
 
 
-def _legend(of: dict[str, str]) -> list[chart.Spec]:
-    scale = {"domain": list(of), "range": list(of.values())}
-    return [{"datum": name, "scale": scale, "title": None} for name in of]
-
-
 def tested_chart(held_out: pl.DataFrame, layout: Layout) -> Chart:
     latest = held_out.filter(pl.col("time").rank("ordinal", descending=True).over("site", "target") <= _MOST_POINTS)
     table, columns, cut = _shown(latest.select("site", "target", "time", "measured", "value", "low", "high"), layout)
-    measured, estimate, band = _legend({"measured": chart.INK, "estimate": chart.BLUE, f"{LEVEL:.0%} interval": _BAND})
+    measured, estimate, band = chart.legend(
+        {"measured": chart.INK, "estimate": chart.BLUE, f"{LEVEL:.0%} interval": chart.BAND}
+    )
     bar = {"y": number("low", None), "y2": {"field": "high"}, "color": band}
     spec = {
         "encoding": {"x": moment() | {"scale": {"type": "utc", "padding": 10}}},
@@ -57,8 +53,13 @@ def tested_chart(held_out: pl.DataFrame, layout: Layout) -> Chart:
 def season_chart(season: pl.DataFrame, layout: Layout) -> Chart:
     """`season` has site, target, time, value, low, high, hindsight and measured, each null where it has none."""
     table, columns, cut = _shown(season, layout)
-    of = {"measured": chart.INK, "past only": chart.BLUE, f"its {LEVEL:.0%} interval": _BAND, "hindsight": chart.ORANGE}
-    measured, past, band, hindsight = _legend(of)
+    of = {
+        "measured": chart.INK,
+        "past only": chart.BLUE,
+        f"its {LEVEL:.0%} interval": chart.BAND,
+        "hindsight": chart.ORANGE,
+    }
+    measured, past, band, hindsight = chart.legend(of)
 
     def layer(mark: chart.Spec, field: str, colour: chart.Spec, **more: chart.Spec) -> chart.Spec:
         there = [{"filter": {"field": field, "valid": True}}]
@@ -80,9 +81,7 @@ def season_chart(season: pl.DataFrame, layout: Layout) -> Chart:
 
 
 def ratio_chart(season: pl.DataFrame, layout: Layout) -> Chart:
-    meq = {
-        t.name: t.scale * charge for t, charge in zip(layout.targets, layout.charges.tolist(), strict=True) if charge
-    }
+    meq = layout.milliequivalents
     table = season.drop_nulls("hindsight").cast({"target": pl.String}).filter(pl.col("target").is_in(list(meq)))
     table = table.filter(pl.col("site").rank("dense") <= 2 * _MOST_SITES).sort("site", "time", maintain_order=True)
     amount = pl.col("hindsight") * pl.col("target").replace_strict(meq)

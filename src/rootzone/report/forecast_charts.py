@@ -70,8 +70,8 @@ def series_chart(held_out: pl.DataFrame, layout: Layout) -> Chart:
         time=chart.wall_clock(table["time"], layout.clock),
         piece=(apart > 4 * apart.median().over("site", "target")).fill_null(False).cum_sum().over("site", "target"),
     )
-    legend = {"domain": ["measured", "forecast", f"{LEVEL:.0%} interval"], "range": [chart.INK, chart.BLUE, "#bcdcf0"]}
-    measured, forecast, band = ({"datum": name, "scale": legend, "title": None} for name in legend["domain"])
+    of = {"measured": chart.INK, "forecast": chart.BLUE, f"{LEVEL:.0%} interval": chart.BAND}
+    measured, forecast, band = chart.legend(of)
     spec = {
         "encoding": {"x": moment(), "detail": {"field": "piece"}},
         "layer": [

@@ -60,7 +60,7 @@ def judge(
             f"These scores use the measured future of {names}, which a real forecast will not have exactly. "
             f"With no future values at all: {_compared(versus('without_future'), first, first=False)}."
         )
-    if "without_features" in held_out and first != "mean":
+    if "without_features" in held_out:
         names = ", ".join(column.name for sensor in layout.sensors for column in sensor.columns[:4])
         blind = _compared(versus("without_features", "last_reading"), "last_reading", first=False)
         details.append(f"With no {names} on the day: {blind}.")

@@ -54,6 +54,11 @@ def _as_text(text: pl.Expr) -> pl.Expr:
     return pl.when(formula).then("'" + text).otherwise(text)
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe or a device. /dev/stdout counts as a regular file while it is redirected to one, so it goes by name."""
+    return (path.exists() and not path.is_file()) or path.absolute().parent in {Path("/dev"), Path("/dev/fd")}
+
+
 def write_csv(table: pl.DataFrame, path: Path) -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     texts = table.select(pl.selectors.string(include_categorical=True) | pl.selectors.enum()).columns
@@ -61,8 +66,7 @@ def write_csv(table: pl.DataFrame, path: Path) -> None:
     table.columns = pl.DataFrame({"name": table.columns}).select(_as_text(pl.col("name"))).to_series().to_list()
     if path.is_dir():
         raise RootzoneError(f"{path} is a folder. Give the name of a file, such as {path / 'result.csv'}.")
-    # /dev/stdout counts as a regular file while it is redirected to one, which must not be replaced.
-    if (path.exists() and not path.is_file()) or path.absolute().parent in {Path("/dev"), Path("/dev/fd")}:
+    if is_stream(path):
         with path.open("a", encoding="utf-8") as stream:
             stream.write(table.write_csv())
         return

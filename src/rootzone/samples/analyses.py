@@ -30,7 +30,9 @@ class Analysis:
     @property
     def ec(self) -> float:
         """As measured; or else as its ions add up, if the main ones are there."""
-        return self.values.get("solution_ec", float(ec_of(self.ions)) if self.ions.keys() >= set(MAIN_IONS) else np.nan)
+        if "solution_ec" in self.values:
+            return self.values["solution_ec"]
+        return float(ec_of(self.ions)) if self.ions.keys() >= set(MAIN_IONS) else np.nan
 
     @cached_property
     def doubt(self) -> str | None:
@@ -44,7 +46,7 @@ def analyses(sheet: Sheet, study: Study) -> Iterator[Analysis]:
         if variable.quantity in {*IONS, "solution_ec", "ph"}:
             solutions.setdefault(variable.of, {}).setdefault(str(variable.quantity), name)
     for of, columns in solutions.items():
-        table = np.column_stack([sheet.numbers(name) for name in columns.values()])
+        table = np.column_stack([sheet.values[name].to_numpy() for name in columns.values()])
         for (site, time), row in zip(sheet.rows.select("site", "time").iter_rows(), table.tolist(), strict=True):
             if values := {quantity: x for quantity, x in zip(columns, row, strict=True) if not np.isnan(x)}:
                 yield Analysis(sheet.name, site, time, of, values)

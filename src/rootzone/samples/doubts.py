@@ -1,12 +1,13 @@
 """What looks wrong with a data set as a whole: units that cannot be right, clocks, dead columns, duplicates."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from rootzone.errors import RootzoneError
 from rootzone.quantities import pretty
 from rootzone.samples.analyses import analyses
 from rootzone.samples.dataset import Dataset
@@ -30,6 +31,11 @@ class Doubt:
     """Those concerned; none for all."""
     fatal: bool = False
     """A model trained on this would be wrong."""
+
+
+def refuse_fatal(doubts: Iterable[Doubt]) -> None:
+    if fatal := next((doubt for doubt in doubts if doubt.fatal), None):
+        raise RootzoneError(fatal.message)
 
 
 def listed(names: list[str] | tuple[str, ...], most: int = 5) -> str:

@@ -100,6 +100,13 @@ class Layout:
         """[target] meq in a mmol; 0 for a target that is no charged ion."""
         return np.array([abs(IONS[t.quantity].charge) if t.quantity in IONS else 0 for t in self.targets], np.float32)
 
+    @property
+    def milliequivalents(self) -> dict[str, float]:
+        """By name, meq/L in one declared unit of each target that is a charged ion."""
+        return {
+            t.name: t.scale * charge for t, charge in zip(self.targets, self.charges.tolist(), strict=True) if charge
+        }
+
     def declared(self, values: Floats) -> Floats:
         """[..., target] from the working units to the units that the user declared."""
         scale, offset = np.array([(t.scale, t.offset) for t in self.targets]).T

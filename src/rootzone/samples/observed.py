@@ -40,6 +40,11 @@ class Moments:
     row: Ints
     """The observation that each is; -1 for a moment on a regular grid."""
 
+    @classmethod
+    def between(cls, site: Ints, time: Ints) -> "Moments":
+        """Moments that are no observation themselves."""
+        return cls(site.astype(np.int32), time, np.full(len(site), -1))
+
     def take(self, chosen: Bools) -> "Moments":
         return Moments(self.site[chosen], self.time[chosen], self.row[chosen])
 
@@ -90,9 +95,8 @@ class Observed:
         """With `hindsight`, results count from their sampling and not from when they came."""
         layout, own = self.layout, at.row >= 0
         grid, rows = self._grid(replace(layout, history=max(room, layout.history)), at.site, at.time)
-        labels = np.where(own[:, None], self.table(layout.targets)[at.row], np.float32(np.nan)) if own.any() else None
-        if labels is None:
-            labels = np.full((len(at.row), len(layout.targets)), np.nan, dtype=np.float32)
+        labels = np.full((len(own), len(layout.targets)), np.nan, dtype=np.float32)
+        labels[own] = self.table(layout.targets)[at.row[own]]
         snapshots = {sensor.name: self._block(sensor, at) for sensor in layout.sensors}
         earlier = self._earlier(at, hindsight=hindsight) if layout.earlier else None
         session = self._session[at.row] if own.all() and self._session is not None else None

@@ -13,7 +13,6 @@ from rootzone.errors import RootzoneError
 from rootzone.read.numbers import is_missing
 from rootzone.read.records import Records, read_records
 from rootzone.samples import screening
-from rootzone.samples.arrays import Floats
 from rootzone.samples.breaks import Breaks
 from rootzone.samples.cells import tally_of
 from rootzone.samples.clock import instants
@@ -45,9 +44,6 @@ class Sheet:
     counts: Mapping[str, int]
     tally: pl.DataFrame | None = None
 
-    def numbers(self, name: str) -> Floats:
-        return self.values[name].to_numpy() if name in self.values else np.full(len(self.rows), np.nan)
-
 
 def read_sheet(sources: Sources, key: str, wanted: Collection[str], also: Wish) -> Sheet:
     """The columns that are `wanted` and there, and those that `also` accepts, in the units of the files."""
@@ -61,8 +57,8 @@ def read_sheet(sources: Sources, key: str, wanted: Collection[str], also: Wish) 
     found = sources.find(f"observations.{key}", settings.path)
     for source, site in found:
         records = read_records(source, settings.reading(study.timezone), timed=timed)
-        for column, label in settings.where.items():
-            records = records.having(column, label)
+        for column, value in settings.where.items():
+            records = records.having(column, value)
         table, label = records.table, records.table.name if len(found) == 1 else f"{settings.path} ({len(found)} files)"
         headers = _headers(records, settings, wanted, also)
         rows.append(_keys(records, settings, site))

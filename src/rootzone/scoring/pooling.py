@@ -28,11 +28,7 @@ class Pooling:
         if len({(target.quantity or target.name, target.unit) for target in targets}) == 1:
             unit = pretty(targets[0].unit).replace("%", "percentage points")
         elif layout.charges.all():
-            meq = {
-                target.name: target.scale * charge
-                for target, charge in zip(targets, layout.charges.tolist(), strict=True)
-            }
-            unit, factor = "meq/L", pl.col("target").cast(pl.String).replace_strict(meq)
+            unit, factor = "meq/L", pl.col("target").cast(pl.String).replace_strict(layout.milliequivalents)
         return cls(unit, factor, *_blocks(held_out, layout))
 
     def error(self, column: str) -> pl.Expr:

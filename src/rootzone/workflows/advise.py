@@ -19,7 +19,7 @@ from rootzone.runs.writing import check_free, staged, write_csv
 from rootzone.samples.analyses import Analysis, analyses
 from rootzone.samples.clock import DAY, HOUR
 from rootzone.samples.dataset import Dataset, read_dataset, read_logs
-from rootzone.samples.doubts import unit_doubts
+from rootzone.samples.doubts import refuse_fatal, unit_doubts
 from rootzone.samples.observed import Moments, Observed
 from rootzone.samples.sources import Data, Sources
 from rootzone.study import Study, StudySource, load_study
@@ -104,8 +104,7 @@ def advise(
 
 def _check_units(dataset: Dataset) -> None:
     """Stricter than for a fit: advice can rest on a single row."""
-    if fatal := next((doubt for doubt in unit_doubts(dataset) if doubt.fatal), None):
-        raise RootzoneError(fatal.message)
+    refuse_fatal(unit_doubts(dataset))
     for tally in (sheet.tally for sheet in dataset.sheets if sheet.tally is not None):
         for row in tally.filter(pl.col("out_of_range") > 0, 2 * pl.col("out_of_range") >= pl.col("readings")).rows(
             named=True
@@ -138,7 +137,7 @@ def _sheet(source: Any, unit: str | None) -> Dataset:
 def _estimates(record: Record, dataset: Dataset) -> Estimates:
     observed, layout = Observed(dataset, record.layout), record.layout
     site, _, time = np.array(spans(observed), dtype=np.int64).reshape(-1, 3).T
-    samples = observed.samples(Moments(site.astype(np.int32), time, np.full(len(site), -1)))
+    samples = observed.samples(Moments.between(site, time))
     answers = np.stack(list(record.predictor.answers(samples).values()), axis=-1)[:, 0]
     ions = [(k, t) for k, t in enumerate(layout.targets) if t.quantity in IONS and t.of != "feed"]
     return {

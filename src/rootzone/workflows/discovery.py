@@ -76,9 +76,8 @@ class Family:
 
 def _is_kind(word: str) -> bool:
     """A word that says what is measured, and not where."""
-    known = len(word) > 1 and quantity_of(
-        word
-    )  # plots are called B and K more often than boron and potassium are logged
+    # Plots are called B and K more often than boron and potassium are logged.
+    known = len(word) > 1 and quantity_of(word)
     return bool(known or re.fullmatch(r"air|soil|leaf|in|out|feed|meas|calc|port\d*", word, re.IGNORECASE))
 
 

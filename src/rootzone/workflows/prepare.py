@@ -6,7 +6,7 @@ from rootzone.errors import RootzoneError
 from rootzone.models.registry import make_model
 from rootzone.progress import console
 from rootzone.samples.dataset import Dataset, read_dataset
-from rootzone.samples.doubts import Doubt, all_doubts
+from rootzone.samples.doubts import Doubt, all_doubts, refuse_fatal
 from rootzone.samples.observed import Observed
 from rootzone.samples.observed_layout import observed_layout
 from rootzone.samples.samples import Samples
@@ -47,8 +47,7 @@ def check_models(study: Study) -> None:
 def prepare(sources: Sources) -> Prepared:
     dataset = read_dataset(sources)
     doubts, room = all_doubts(dataset), max(dataset.study.analysis.lags, default=0)
-    if fatal := next((doubt for doubt in doubts if doubt.fatal), None):
-        raise RootzoneError(fatal.message)
+    refuse_fatal(doubts)
     if dataset.study.task.kind == "forecast":
         return Prepared(dataset, doubts, dataset.samples(room), None)
     observed = Observed(dataset, observed_layout(dataset))

@@ -36,7 +36,7 @@ def regular(observed: Observed, step: int) -> Moments:
             f"That is {count.sum():,} moments, and the limit is {MOST_MOMENTS:,}. Use a longer --every."
         )
     cells = np.arange(count.sum()) + (first - np.cumsum(count) + count).repeat(count)
-    return Moments(sites[:, 0].repeat(count).astype(np.int32), clock.time(cells), np.full(len(cells), -1))
+    return Moments.between(sites[:, 0].repeat(count), clock.time(cells))
 
 
 def in_hindsight(predictor: Predictor, observed: Observed, samples: Samples) -> dict[str, Floats]:
@@ -46,7 +46,7 @@ def in_hindsight(predictor: Predictor, observed: Observed, samples: Samples) -> 
     if not len(labelled.row):
         return answers
     known = observed.samples(labelled, hindsight=True)
-    after = observed.samples(Moments(labelled.site, labelled.time, np.full_like(labelled.row, -1)), hindsight=True)
+    after = observed.samples(Moments.between(labelled.site, labelled.time), hindsight=True)
     truth, ion = layout.declared(known.labels())[:, 0], layout.charges > 0
 
     def even(values: Floats) -> Floats:

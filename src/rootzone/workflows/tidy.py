@@ -11,7 +11,7 @@ import polars as pl
 from rootzone.errors import RootzoneError, suggest
 from rootzone.read import Log, Reading, Source, merge, read_log, zone
 from rootzone.read.reading import DateOrder, DecimalMark, RepeatedHour
-from rootzone.runs.writing import write_csv
+from rootzone.runs.writing import is_stream, write_csv
 
 _CHOICES = {"date_order": DateOrder, "decimal": DecimalMark, "repeated_hour": RepeatedHour}
 
@@ -71,10 +71,7 @@ def tidied(
 
 def channels_path(out: Path) -> Path | None:
     """Where the units and depths go: beside a regular file, and nowhere for a pipe or a device."""
-    # /dev/stdout counts as a regular file while it is redirected to one.
-    if (out.exists() and not out.is_file()) or out.absolute().is_relative_to("/dev"):
-        return None
-    return out.with_name(f"{out.stem}.channels.csv")
+    return None if is_stream(out) else out.with_name(f"{out.stem}.channels.csv")
 
 
 def _reading(settings: dict[str, Any]) -> Reading:
