@@ -1,0 +1,1 @@
+"""A capture to features and an overlay."""

@@ -1,0 +1,42 @@
+"""What goes into measuring one capture, and what comes out, whatever the sensor."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+Mask = NDArray[np.bool_]
+Picture = NDArray[np.uint8]
+"""[row, column, RGB]"""
+WHOLE = ""
+"""The name of the one plant of a capture that has no regions."""
+
+
+@dataclass(frozen=True)
+class Capture:
+    files: tuple[Path, ...]
+    """One; or its bands or frames, in their natural order."""
+    references: Mapping[str, tuple[Path, ...]] = field(default_factory=dict)
+    """The files that were paired with it, by the key of the study that names them: white, dark, panel, masks, ..."""
+
+
+@dataclass(frozen=True)
+class Plant:
+    traits: dict[str, float]
+    """NaN for what could not be measured."""
+    spectrum: Floats | None = None
+    note: str | None = None
+    """Why something is missing or doubtful."""
+
+
+@dataclass(frozen=True)
+class Measured:
+    plants: dict[str, Plant]
+    """By the name of their region."""
+    picture: Picture
+    """The overlay, to check by eye."""
+    wavelengths: Floats | None = None
+    """Of the spectra, in nm, rising."""

@@ -1,0 +1,1 @@
+"""`[captures.NAME]`: the files of a camera or scanner, and how to measure them."""
