@@ -1,0 +1,1 @@
+"""Hyperspectral and multispectral captures to canopy spectra. `docs/cubes.md` gives the method."""

@@ -1,0 +1,82 @@
+"""Telling canopy from soil, pots and bench."""
+
+import cv2
+import numpy as np
+
+from rootzone.agronomy.indices import EDGE, NIR, RED, Band, normalised_difference
+from rootzone.errors import RootzoneError
+from rootzone.sensing.contract import Floats, Mask
+from rootzone.sensing.cubes.bands import Bands
+from rootzone.study.captures.cube import CubeCaptures
+
+_INDICES = {"ndvi": (RED, "red", 0.4), "ndre": (EDGE, "red edge", 0.1)}
+"""The band to set against the near infrared, and the least that canopy has. 0.4 is the water stress paper's."""
+_BINS, _WELL_LIT = 256, 0.9
+
+
+def canopy_mask(bands: Bands, settings: CubeCaptures) -> Mask:
+    if settings.canopy == "all":
+        return np.ones(bands.shape, bool)
+    mask = _bright(bands, settings) if settings.canopy == "brightness" else _green(bands, settings)
+    _, patches, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    return np.asarray(mask & (stats[:, cv2.CC_STAT_AREA] >= settings.smallest)[patches])
+
+
+def otsu(values: Floats, low: float, high: float) -> tuple[float, float]:
+    """The threshold that parts the values best, and the mean of those below it. `low` if nothing parts them."""
+    counts, edges = np.histogram(values.clip(low, high), _BINS, (low, high))
+    below, moment = np.cumsum(counts), np.cumsum(counts * (edges[:-1] + edges[1:]) / 2)
+    cuts = np.flatnonzero((below > 0) & (below < below[-1]))
+    if not len(cuts):
+        return low, low
+    share = below[cuts] / below[-1]
+    between = (moment[-1] * share - moment[cuts]) ** 2 / (share * (1 - share))
+    # In an empty valley all cuts are equal, and its middle is the safest.
+    best = cuts[between == between.max()]
+    cut = best[len(best) // 2]
+    return float(edges[cut + 1]), float(moment[cut] / below[cut])
+
+
+def _green(bands: Bands, settings: CubeCaptures) -> Mask:
+    band, name, least = _INDICES[settings.canopy]
+    least = least if settings.threshold is None else settings.threshold
+    other, nir = _image(bands, band, name, settings), _image(bands, NIR, "near-infrared", settings)
+    lit = np.isfinite(other) & (nir > settings.darkest * (1 if bands.is_reflectance else _brightest(nir)))
+    index = normalised_difference(nir[lit], other[lit].clip(0))
+    if settings.otsu:
+        cut, mean_below = otsu(index, -1, 1)
+        # Otsu's method always finds two classes. If the lower is canopy too, it has parted pale leaves from dark ones.
+        least = max(least, cut) if mean_below < least else least
+    mask = np.zeros(bands.shape, bool)
+    mask[lit] = index > least
+    return np.asarray(mask & (nir >= settings.shade * np.quantile(nir[mask], _WELL_LIT))) if mask.any() else mask
+
+
+def _bright(bands: Bands, settings: CubeCaptures) -> Mask:
+    """In the near infrared where the camera has it, as leaves are dark in visible light."""
+    count, near = len(bands.order), NIR.within(bands.wavelengths)
+    numbers = near if len(near) else np.arange(count // 4, count - count // 4)
+    image = bands.image(numbers[:: 1 + len(numbers) // 10])
+    least = settings.threshold
+    if least is None:
+        least = settings.darkest if bands.is_reflectance else 0
+    if settings.otsu and (top := _brightest(image)) > 0:
+        least = max(least, otsu(image[np.isfinite(image)], 0, top)[0])
+    return image > least
+
+
+def _brightest(image: Floats) -> float:
+    """But for glints."""
+    known = image[np.isfinite(image)]
+    return float(np.quantile(known, 0.999)) if len(known) else 0.0
+
+
+def _image(bands: Bands, band: Band, name: str, settings: CubeCaptures) -> Floats:
+    own = bands.wavelengths
+    if not len(near := band.within(own)):
+        other = "ndre" if len(EDGE.within(own)) and len(NIR.within(own)) else "brightness"
+        raise RootzoneError(
+            f"{bands.cube.path}: {settings.canopy.upper()} needs a {name} band ({band.low:g} to {band.high:g} nm), and "
+            f'this camera ({own[0]:g} to {own[-1]:g} nm) has none. Give `masks`, or set `canopy = "{other}"`.'
+        )
+    return bands.image(bands.around(own[near[np.abs(own[near] - band.nm).argmin()]]))
