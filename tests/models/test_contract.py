@@ -18,6 +18,10 @@ from rootzone.samples.layout import Column
 from rootzone.samples.splits import forward
 
 SMALL = {
+    "mk_elm": {"whales": 5, "iterations": 3, "max_samples": 300},
+    "random_forest": {"trees": 15},
+    "svm": {"c": 1, "max_samples": 300},
+    "kelm": {"max_samples": 300},
     "xgboost": {"trees": 80, "learning_rate": 0.2},
     "multitask_lstm": {"units": 16, "dense": 16, "epochs": 6, "batch_size": 64},
     "mlp": {"units": 32, "layers": 2, "epochs": 10, "multitask": False, "learning_rate": 0.01},

@@ -99,13 +99,13 @@ def attribute(model: Model, batch: Batch, typical: Floats, lead: int) -> Attribu
         shares, baseline = _shapley(model, batch, _calm(batch, typical), patches, lead - 1)
 
     sample, target = np.nonzero(~np.isnan(values))
-    keys = pl.DataFrame({"sample": sample, "target": pl.Series([t.name for t in layout.targets]).gather(target)})
+    keys = pl.DataFrame({"sample": sample, "target": pl.Series([t.name for t in layout.answers]).gather(target)})
     lags = pl.DataFrame(
         [(patch.variable, patch.lag(layout.clock.step), patch.steps) for patch in patches],
         schema=["variable", "lag", "steps"],
         orient="row",
     )
-    declared = shares / np.array([t.scale for t in layout.targets])[:, None]
+    declared = shares / np.array([t.scale for t in layout.answers])[:, None]
     totals = {"value": values, "baseline": baseline}
     return Attribution(
         method,
@@ -132,7 +132,7 @@ def _snapshot_patches(layout: Layout) -> Iterator[_Patch]:
         count = len(sensor.columns)
         for run in np.array_split(np.arange(count), count if sensor.kind == "features" else min(count, _BANDS)):
             first, last = sensor.columns[run[0]].name, sensor.columns[run[-1]].name
-            name = first if sensor.kind == "features" else f"{first} to {last} nm"
+            name = first if sensor.kind == "features" else f"{first}{f' to {last}' * (last != first)} nm"
             yield _Patch(name, False, 0, edges[run[0]], edges[run[-1] + 1], i)
 
 

@@ -42,7 +42,7 @@ def predict(
     ] = None,
     hindsight: Annotated[bool, typer.Option("--hindsight", help="With --every: use later results too.")] = False,
 ) -> None:
-    """Forecast or estimate, with 90% intervals."""
+    """Forecast or estimate with 90% intervals, or classify with probabilities."""
     table = rootzone.load(run).predict(data, out, every=every, hindsight=hindsight)
     noted, empty = table["note"].count(), table["value"].null_count()
     remarks = f", {noted:,} with a note" * bool(noted) + f", {empty:,} with no value" * bool(empty)

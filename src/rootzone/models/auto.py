@@ -11,6 +11,7 @@ from rootzone.models.change.ensemble import ChangeNetworks
 from rootzone.models.change.norms import families
 from rootzone.models.chemistry.evidence import has_ec, ion_targets
 from rootzone.models.chemistry.model import Chemistry, EcScaled
+from rootzone.models.chemometrics.panel import Panel
 from rootzone.models.contract import Model, nested, part
 from rootzone.models.naive import LastReading, Mean, Yesterday
 from rootzone.models.ridge import Ridge
@@ -36,11 +37,18 @@ class Candidate:
     naive: bool = False
     suits: Callable[[Samples], object] = lambda _: True
     favoured: bool = False
+    alone: bool = False
+    """It validates a choice of its own, with the naive answer in it, so it needs no rival."""
 
 
 def _unlike_a_lab_sheet(samples: Samples) -> bool:
     """A few dozen analyses are too few for a regression that knows no chemistry."""
     return len(samples) >= 60 or len(ion_targets(samples.layout)) < samples.layout.outputs
+
+
+def _imaged(samples: Samples) -> bool:
+    """With earlier analyses of ions, chemistry has more to say than a camera."""
+    return samples.layout.imaged and not (ion_targets(samples.layout) and samples.layout.earlier)
 
 
 # Another kind of task joins with an entry here, which starts with its naive answers.
@@ -57,7 +65,9 @@ CANDIDATES: dict[Kind, dict[str, Candidate]] = {
         "chemistry": Candidate(Chemistry, ("the chemistry model",), False, lambda s: ion_targets(s.layout), True),
         "ridge": Candidate(Ridge, ("ridge regression",), False, _unlike_a_lab_sheet),
         "xgboost": Candidate(XGBoost, ("boosted trees",), False, lambda s: len(s) >= 200),
+        "panel": Candidate(Panel, ("a panel of learners",), suits=_imaged, alone=True),
     },
+    "classify": {"panel": Candidate(Panel, ("a panel of learners",), alone=True)},
 }
 
 
@@ -69,6 +79,10 @@ class Auto(Model):
         layout = train.layout
         self.state = {"kind": np.array([self.kinds.index(layout.kind)])}
         suited = {name: c for name, c in CANDIDATES[layout.kind].items() if c.suits(train)}
+        if alone := {name: c for name, c in suited.items() if c.alone}:
+            self._fit_all(alone, train, valid, seed)
+            self.state["blend"] = np.ones((layout.outputs, 1), dtype=np.float32)
+            return
         answers = sum(len(c.answers) for c in suited.values())
         tried: list[Floats] = [np.zeros((answers, 0, layout.leads, layout.outputs))]
         for fold in [] if len(valid) else inner_folds(train):
@@ -110,6 +124,8 @@ class Auto(Model):
         return np.asarray(answers[0] + ((answers - answers[0]) * self.state["blend"].T[:, None, None]).sum(axis=0))
 
     def describe(self) -> str:
+        if any(candidate.alone for candidate in self._candidates.values()):
+            return next(iter(self._models().values())).describe()
         names = [answer for candidate in self._candidates.values() for answer in candidate.answers]
         shares = self.state["blend"].mean(axis=0)
         used = [f"{shares[i]:.0%} {names[i]}" for i in np.argsort(-shares, kind="stable") if shares[i] >= 0.005]

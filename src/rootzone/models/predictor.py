@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,8 +12,15 @@ from rootzone.samples.arrays import Floats
 from rootzone.samples.batch import Batch
 from rootzone.samples.layout import Layout
 from rootzone.samples.samples import Samples
+from rootzone.scoring.confidence import Confidence, class_trials
 from rootzone.scoring.estimate_intervals import EstimateIntervals
-from rootzone.scoring.intervals import Intervals, Trial
+from rootzone.scoring.intervals import Intervals, Trial, trials
+
+_INTERVALS: dict[str, type[Intervals | EstimateIntervals | Confidence]] = {
+    "forecast": Intervals,
+    "estimate": EstimateIntervals,
+    "classify": Confidence,
+}
 
 
 def values_of(model: Model, batch: Batch) -> Floats:
@@ -23,24 +31,41 @@ def values_of(model: Model, batch: Batch) -> Floats:
     return values
 
 
+def plain_answers(layout: Layout, values: Floats) -> dict[str, Floats]:
+    """`value` [n, lead, target] in declared units; or the likeliest class's number, and each class's `p_<label>`."""
+    if not layout.classes:
+        return {"value": layout.declared(values)}
+    each = {column.name: values[..., [k]] for k, column in enumerate(layout.answers)}
+    return {"value": values.argmax(axis=2, keepdims=True).astype(np.float64), **each}
+
+
+def held_out_trials(model: Model, samples: Samples) -> list[Trial]:
+    return (class_trials if samples.layout.classes else trials)(
+        partial(values_of, model), samples.batch(), samples.labels()
+    )
+
+
 @dataclass(frozen=True)
 class Predictor:
     model: Model
-    intervals: Intervals | EstimateIntervals
+    intervals: Intervals | EstimateIntervals | Confidence
 
     @classmethod
     def calibrated(cls, model: Model, held_out: Sequence[Trial], train: Samples) -> "Predictor":
         if train.layout.kind == "forecast":
             return cls(model, Intervals.calibrate(held_out))
-        return cls(model, EstimateIntervals.calibrate(held_out, train.labels(), train.layout))
+        kind = Confidence if train.layout.classes else EstimateIntervals
+        return cls(model, kind.calibrate(held_out, train.labels(), train.layout))
 
     @classmethod
     def restored(cls, model: Model, intervals: State, layout: Layout) -> "Predictor":
-        return cls(model, (Intervals if layout.kind == "forecast" else EstimateIntervals)(intervals))
+        return cls(model, _INTERVALS[layout.kind](intervals))
 
     def answer(self, batch: Batch) -> dict[str, Floats]:
-        """`value`, `low` and `high`, each [n, lead, target] in the declared units."""
+        """`plain_answers`, and for numbers `low` and `high`."""
         layout, values = batch.layout, values_of(self.model, batch)
+        if isinstance(self.intervals, Confidence):
+            return plain_answers(layout, self.intervals.probabilities(batch, values))
         low, high = (np.where(np.isnan(values), values, bound) for bound in self.intervals.bounds(batch, values))
         bounded = {"value": values, "low": layout.plausible(low), "high": layout.plausible(high)}
         return {name: layout.declared(array) for name, array in bounded.items()}
@@ -48,5 +73,7 @@ class Predictor:
     def answers(self, samples: Samples) -> dict[str, Floats]:
         """`answer` for any number of samples."""
         parts = [self.answer(chunk.batch()) for chunk in track(list(samples.chunks()), "Predicting")]
-        none = np.zeros((0, samples.layout.leads, samples.layout.outputs))
-        return {name: np.concatenate([none, *(part[name] for part in parts)]) for name in ("value", "low", "high")}
+        layout = samples.layout
+        none = np.zeros((0, layout.leads, len(layout.targets)))
+        names = ("value", *([column.name for column in layout.answers] if layout.classes else ["low", "high"]))
+        return {name: np.concatenate([none, *(part[name] for part in parts)]) for name in names}

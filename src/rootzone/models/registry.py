@@ -9,6 +9,7 @@ from rootzone.errors import RootzoneError, suggest
 from rootzone.models.auto import Auto
 from rootzone.models.chemistry.evidence import has_ec
 from rootzone.models.chemistry.model import Chemistry, EcScaled
+from rootzone.models.chemometrics import named
 from rootzone.models.cnn_lstm import CnnLstm
 from rootzone.models.contract import Model
 from rootzone.models.multitask import Mlp, MultitaskLstm
@@ -27,6 +28,12 @@ MODELS: dict[str, type[Model]] = {
     "chemistry": Chemistry,
     "ridge": Ridge,
     "xgboost": XGBoost,
+    "pls": named.Pls,
+    "kelm": named.Kelm,
+    "mk_elm": named.MkElm,
+    "svm": named.Svm,
+    "random_forest": named.RandomForest,
+    "knn": named.Knn,
     "cnn_lstm": CnnLstm,
     "multitask_lstm": MultitaskLstm,
     "mlp": Mlp,

@@ -16,12 +16,14 @@ def _in_order(table: pl.DataFrame, column: str) -> list[object]:
     return table[column].unique(maintain_order=True).to_list()
 
 
-def _heat(x: Spec, y: Spec, colour: Spec, text: str | None = None, light: str = "false") -> Spec:
-    """A heat map; with `text` as a number format each cell shows its value, in white where `light` holds."""
+def heat(
+    x: Spec, y: Spec, colour: Spec, text: str | None = None, light: str = "false", field: str | None = None
+) -> Spec:
+    """A heat map; with `text` as a number format a cell shows its value or `field`, in white if `light`."""
     layers: list[Spec] = [{"mark": "rect", "encoding": {"color": colour}}]
     if text:
         ink = {"condition": {"test": light, "value": "white"}, "value": chart.INK}
-        value = {"field": colour["field"], "type": "quantitative", "format": text}
+        value = {"field": field or colour["field"], "type": "quantitative", "format": text}
         shown = [{"filter": {"field": colour["field"], "valid": True}}]
         layers.append(
             {"transform": shown, "mark": {"type": "text", "fontSize": 10}, "encoding": {"text": value, "color": ink}}
@@ -30,8 +32,14 @@ def _heat(x: Spec, y: Spec, colour: Spec, text: str | None = None, light: str = 
 
 
 def attribution_blocks(found: Attribution, layout: Layout) -> list[Block]:
-    what = f"forecast {spoken(found.lead * layout.clock.step)} ahead" if layout.horizon else layout.kind
-    whole = by_target(found.importance("variable"), layout.targets)
+    what = (
+        f"forecast {spoken(found.lead * layout.clock.step)} ahead"
+        if layout.horizon
+        else "probability"
+        if layout.classes
+        else layout.kind
+    )
+    whole = by_target(found.importance("variable"), layout.answers)
     variables = _in_order(whole, "variable")
     height = 14 * len(variables) + 10
     bars = {
@@ -41,13 +49,13 @@ def attribution_blocks(found: Attribution, layout: Layout) -> list[Block]:
             "x": number("importance", "Mean size of attribution", zero=True),
         },
     }
-    cells = by_target(found.importance("variable", "lag", "steps"), layout.targets)
+    cells = by_target(found.importance("variable", "lag", "steps"), layout.answers)
     cells = cells.with_columns(share=(pl.col("importance") / pl.col("importance").max().over("target")).fill_nan(0))
     colour = number(
         "share", "Share of the target's largest", scale={"scheme": "blues", "type": "sqrt", "domain": [0, 1]}
     )
     lags = category("lag", _in_order(cells.sort("steps"), "lag"), axis={"labelAngle": -50})
-    return [
+    blocks: list[Block] = [
         f"{found.method} Attribution shows what the model uses, not what causes what.",
         Chart(
             "attribution",
@@ -58,17 +66,18 @@ def attribution_blocks(found: Attribution, layout: Layout) -> list[Block]:
         Chart(
             "attribution-by-lag",
             "By variable and lag",
-            f"Darker cells moved the {layout.kind} more.",
-            *panels(cells, _heat(lags, category("variable", variables), colour), height=height, free="", margin=55),
+            f"Darker cells moved the {layout.noun} more.",
+            *panels(cells, heat(lags, category("variable", variables), colour), height=height, free="", margin=55),
         ),
     ]
+    return blocks if layout.series else blocks[:-1]
 
 
 def correlation_chart(table: pl.DataFrame) -> Chart:
     sites, names = _in_order(table, "site"), _in_order(table, "first")
     shown = table.filter(pl.col("site").is_in(sites[:_MOST_SITES])).rename({"site": "panel"})
     colour = number("r", "r", scale={"scheme": "redblue", "domain": [-1, 1]})
-    spec = _heat(
+    spec = heat(
         category("second", names, axis={"labelAngle": -50}),
         category("first", names),
         colour,
@@ -102,7 +111,7 @@ def lag_chart(table: pl.DataFrame, layout: Layout) -> Chart:
         "R² of a model fitted afresh for each length of history. Choose a length by the validation panels: "
         "choosing by the test panels would flatter the score."
     )
-    spec = _heat(lags, category("target", targets), colour, ".3~f", "datum.r2 > 0.55")
+    spec = heat(lags, category("target", targets), colour, ".3~f", "datum.r2 > 0.55")
     return Chart(
         "lags", "Length of history", caption, *panels(shown, spec, height=24 * len(targets), free="", margin=45)
     )

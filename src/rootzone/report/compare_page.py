@@ -6,7 +6,9 @@ import polars as pl
 
 from rootzone.report import chart
 from rootzone.report.chart import Chart, category, number
+from rootzone.report.class_charts import HEADINGS
 from rootzone.report.page import Block, Page, Section, Table
+from rootzone.scoring.classes import FIGURES
 from rootzone.scoring.comparison import Scored
 from rootzone.study import Study
 
@@ -29,8 +31,11 @@ def readable(table: pl.DataFrame, unit: str | None = None) -> pl.DataFrame:
     """With each mean and its SD in one cell, and each gain beside its interval."""
     columns = {key: table[key].to_list() for key in ("case", "target", "seeds") if key in table}
     within = f" ({unit})" if unit else ""
-    for key, title in {"r2": "R²", "rmse": f"RMSE{within}", "mae": f"MAE{within}"}.items():
-        if table[key].count():
+    titles = {"r2": "R²", "rmse": f"RMSE{within}", "mae": f"MAE{within}"} | {
+        key: HEADINGS.get(key, key) for key in FIGURES
+    }
+    for key, title in titles.items():
+        if key in table and table[key].count():
             pairs = table.select(key, f"{key}_sd").iter_rows()
             columns[title] = [
                 None if m is None else f"{m:.3g}" if sd is None else f"{m:.3g} ± {round(sd, 9):.2g}" for m, sd in pairs
@@ -46,13 +51,20 @@ def readable(table: pl.DataFrame, unit: str | None = None) -> pl.DataFrame:
 def compare_page(study: Study, found: Mapping[str, Scored], splits: Mapping[str, str]) -> Page:
     sections = []
     for i, (name, one) in enumerate(found.items(), 1):
-        caption = "Mean ± SD over the seeds. R² is the mean over the targets. In brackets: the 95% confidence interval."
+        classes = one.pooling.classes
+        averaged = "All but accuracy are means over the classes" if classes else "R² is the mean over the targets"
+        caption = f"Mean ± SD over the seeds. {averaged}. In brackets: the 95% confidence interval."
         blocks: list[Block] = [
             f"{splits[name]} Every case has the same folds, and is scored on the same {one.values:,} values. The "
-            f"confidence in a difference of mean absolute error comes from resampling {one.pooling.blocks}.",
+            f"confidence in a difference of error comes from resampling {one.pooling.blocks}.",
             Table("Scores", readable(one.summary, one.pooling.unit), caption),
             _gain_chart(f"gains-{i}", one.summary),
-            Table("By target", readable(one.by_target), "In each target's own unit.", folded=True),
+            Table(
+                "By class" if classes else "By target",
+                readable(one.by_target),
+                "In each target's own unit." * (not classes),
+                folded=True,
+            ),
         ]
         sections.append(Section(name, blocks))
     return Page(

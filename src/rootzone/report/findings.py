@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from rootzone.analysis.attribution import Attribution
+from rootzone.analysis.worth import Worth
 from rootzone.report.verdict import Verdict
 from rootzone.samples.dataset import Dataset
 from rootzone.samples.doubts import Doubt
@@ -21,6 +22,11 @@ class Analyses:
     noise: pl.DataFrame | None
     lags: pl.DataFrame | None
     season: pl.DataFrame | None = None
+    worth: Worth | None = None
+    bands: pl.DataFrame | None = None
+    chosen_bands: tuple[float, ...] = ()
+    against: pl.DataFrame | None = None
+    """Held-out rows, once for each `measurement`, with its `reading`."""
 
 
 @dataclass(frozen=True)
@@ -39,4 +45,8 @@ class Findings:
 
 def compared(held_out: pl.DataFrame) -> list[str]:
     """The columns of answers: `value` is the study's model."""
-    return ["value", *held_out.columns[held_out.columns.index("high") + 1 :]]
+    return [
+        name
+        for name in held_out.columns[held_out.columns.index("value") :]
+        if name not in {"low", "high"} and not name.startswith("p_")
+    ]

@@ -2,10 +2,12 @@
 
 import polars as pl
 
+from rootzone.analysis.against import against
 from rootzone.models.registry import naive_for
 from rootzone.quantities import pretty
-from rootzone.report import analysis_charts, estimate_charts, forecast_charts
+from rootzone.report import analysis_charts, estimate_charts, forecast_charts, sensor_charts
 from rootzone.report.chart import in_depth_order
+from rootzone.report.class_charts import class_blocks
 from rootzone.report.data_blocks import screening_blocks, split_chart
 from rootzone.report.findings import Findings
 from rootzone.report.method import method_blocks
@@ -16,15 +18,7 @@ _HEADINGS = {"mse": "MSE", "rmse": "RMSE", "mae": "MAE", "mape": "MAPE (%)", "r2
 
 
 def fit_page(found: Findings) -> Page:
-    study, layout, held_out = found.dataset.study, found.samples.layout, found.held_out
-    charts = [forecast_charts.series_chart, forecast_charts.scatter_chart, forecast_charts.coverage_chart]
-    if layout.kind != "forecast":
-        charts = [estimate_charts.tested_chart] * layout.timed + [forecast_charts.scatter_chart]
-    accuracy: list[Block] = [
-        forecast_charts.error_chart(held_out, layout, study.model.name),
-        *(draw(held_out, layout) for draw in charts),
-        *_score_tables(found),
-    ]
+    study, layout = found.dataset.study, found.samples.layout
     season = found.analyses.season
     seasonal = [estimate_charts.season_chart] + [estimate_charts.ratio_chart] * int((layout.charges > 0).sum() > 1)
     data = [
@@ -39,10 +33,11 @@ def fit_page(found: Findings) -> Page:
         found.verdict.headline,
         found.verdict.details,
         [
-            Section("Accuracy on held-out data", accuracy),
+            Section("Accuracy on held-out data", class_blocks(found) if layout.classes else _accuracy(found)),
+            Section("Which input earned its cost", sensor_charts.worth_blocks(found)),
             Section("The season", [] if season is None else [draw(season, layout) for draw in seasonal]),
             Section(
-                f"What drives the {layout.kind}s",
+                f"What drives the {layout.noun}s",
                 analysis_charts.attribution_blocks(attribution, layout) if attribution else [],
             ),
             Section("Further analyses", _analyses(found)),
@@ -53,6 +48,18 @@ def fit_page(found: Findings) -> Page:
         good=found.verdict.good,
         footer=f"Made on {found.about['created'][:10]} with {versions}. The run folder has each chart's files.",
     )
+
+
+def _accuracy(found: Findings) -> list[Block]:
+    layout, held_out = found.samples.layout, found.held_out
+    charts = [forecast_charts.series_chart, forecast_charts.scatter_chart, forecast_charts.coverage_chart]
+    if layout.kind != "forecast":
+        charts = [estimate_charts.tested_chart] * layout.timed + [forecast_charts.scatter_chart]
+    return [
+        forecast_charts.error_chart(held_out, layout, found.dataset.study.model.name),
+        *(draw(held_out, layout) for draw in charts),
+        *_score_tables(found),
+    ]
 
 
 def _score_tables(found: Findings) -> list[Block]:
@@ -88,6 +95,10 @@ def _held(found: Findings, rows: pl.DataFrame) -> pl.Series:
 def _analyses(found: Findings) -> list[Block]:
     done, layout = found.analyses, found.samples.layout
     blocks: list[Block] = []
+    if done.bands is not None:
+        blocks += sensor_charts.spectrum_blocks(done.bands, layout, done.chosen_bands)
+    if done.against is not None:
+        blocks += sensor_charts.against_blocks(done.against, against(done.against, layout), layout)
     if done.lags is not None:
         blocks.append(analysis_charts.lag_chart(done.lags, layout))
     if done.noise is not None:

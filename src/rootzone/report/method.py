@@ -12,6 +12,14 @@ _FINAL = {
     "last": "is the one that was tested last",
     "ensemble": "is the mean of the folds' models; of five or more, without the highest and the lowest",
 }
+_TRUST = {
+    "forecast": "The intervals are calibrated on held-out errors, for each target and lead time, and widen when "
+    "conditions are unsettled or inputs are missing.",
+    "estimate": "The intervals are calibrated on held-out errors, and widen with the age of the last result and when "
+    "inputs are missing. Those tested in a fold use its validation errors and the other folds', later ones included.",
+    "classify": "The probabilities are tempered on held-out answers, and move towards the classes' shares when inputs "
+    "are missing. Those tested in a fold use the other folds' answers.",
+}
 
 
 def method_blocks(found: Findings) -> list[Block]:
@@ -24,27 +32,24 @@ def method_blocks(found: Findings) -> list[Block]:
         (device, "", timing[0], timing[1] * 1000) if timing else (device, "no GPU on this machine", None, None)
         for device, timing in found.analyses.timings.items()
     ]
-    speed = pl.DataFrame(timings, ["device", " ", "training (s)", f"one {layout.kind} (ms)"], orient="row")
+    speed = pl.DataFrame(timings, ["device", " ", "training (s)", f"one {layout.noun} (ms)"], orient="row")
     files = pl.DataFrame(list(found.about["inputs"].items()), {"file": pl.String, "SHA-256": pl.String}, orient="row")
-    intervals = (
-        "The intervals are calibrated on held-out errors, for each target and lead time, and widen when conditions are "
-        "unsettled or inputs are missing. Those of the saved model use the errors on both validation and test data."
-        if forecast
-        else "The intervals are calibrated on held-out errors, and widen with the age of the last result and when "
-        "inputs are missing. Those tested in a fold use its validation errors and the other folds' errors, later ones "
-        "included. Those of the saved model use all held-out errors."
-    )
     return [
         f"{_task(found)}{f' Times are in {layout.clock.timezone}.' * layout.timed}"
         f"{f' It follows the recipe {study.recipe}.' * bool(study.recipe)}",
-        f"Screening and gap filling look only backwards from the moment of each {layout.kind}. {gaps} missing. "
-        "Scores use real readings only.",
+        *[
+            f"Screening and gap filling look only backwards from the moment of each {layout.noun}. {gaps} missing. "
+            "Scores use real readings only."
+        ]
+        * bool(layout.series),
         f"{found.split} Scaling and every other fitted quantity saw the training data only.",
         f"The model is {study.model.name}, with seed {study.seed}. {found.about['method']} The saved model "
         f"{_FINAL[study.split.final]}.",
-        intervals,
-        f"Error is the mean absolute error over {len(found.held_out):,} held-out values. The confidence in a gain "
-        f"comes from resampling {Pooling.of(found.held_out, layout).blocks}.",
+        f"{_TRUST[layout.kind]} Those of the saved model use all held-out data"
+        f"{', of the split without the leak where there is one' * (study.split.kind == 'random')}.",
+        f"Error is the {'share of wrong answers' if layout.classes else 'mean absolute error'} over "
+        f"{len(found.held_out):,} held-out values. The confidence in a gain comes from resampling "
+        f"{Pooling.of(found.held_out, layout).blocks}.",
         Table("Time", speed, "Training for the evaluation, and predicting in a batch of up to 256."),
         Table("Input files", files, folded=True),
     ]
@@ -58,11 +63,12 @@ def _task(found: Findings) -> str:
         ahead = f", and the coming {', '.join(task.known_ahead)}" * bool(task.known_ahead)
         reach = f"every {spoken(step)} up to {spoken(layout.horizon * step)} ahead"
         return f"The task is to forecast {targets} {reach}, from {history}{ahead}."
+    features = [column.name for sensor in layout.sensors if sensor.kind == "features" for column in sensor.columns]
     known = {
-        f"{history}, in steps of {spoken(step)}": task.series,
-        f"{', '.join(task.snapshot)} at the time": task.snapshot,
-        "a spectrum": task.spectrum,
+        f"{history}, in steps of {spoken(step)}": layout.series,
+        f"{', '.join(features)} at the time": features,
+        **{f"a {sensor.kind}": True for sensor in layout.sensors if sensor.kind != "features"},
         "the site's earlier observations": layout.earlier,
     }
     given = "; ".join(words for words, there in known.items() if there) or "nothing"
-    return f"The task is to estimate {targets}. Known for each: {given}."
+    return f"The task is to {layout.kind} {targets}. Known for each: {given}."

@@ -46,7 +46,7 @@ def judge(
     best = max(naive, key=lambda name: versus(name).share)
     if best != first:
         stronger = versus("value", best)
-        if _better(main) and not _better(stronger):
+        if better(main) and not better(stronger):
             headline = f"{headline[:-1]}; but {_compared(stronger, best, first=False)}."
         else:
             details.append(f"Against the best naive answer here: {_compared(stronger, best, first=False)}.")
@@ -72,16 +72,16 @@ def judge(
     covered = coverage(held_out)["coverage"][0]
     caution = ", so they are too narrow for this data" * (round(covered, 2) < LEVEL - 0.051)
     details.append(f"The {LEVEL:.0%} intervals held {covered:.0%} of the measurements{caution}.")
-    return Verdict(headline, details, _better(main_there if leak_free else main) and _better(versus("value", best)))
+    return Verdict(headline, details, better(main_there if leak_free else main) and better(versus("value", best)))
 
 
-def _better(found: Gain) -> bool:
+def better(found: Gain) -> bool:
     return found.share >= 0.005 and found.low is not None and found.low > 0
 
 
 def _compared(found: Gain, reference: str, *, first: bool = True) -> str:
     name = NAIVE[reference]
-    if _better(found):
+    if better(found):
         words = f"{min(found.share, 0.99):.0%} less error than {name}"
     elif found.share >= 0.005 and found.low is None:
         words = f"too little test data to tell, though {min(found.share, 0.99):.0%} less error than {name}"

@@ -108,6 +108,14 @@ class Batch:
         """[n] wall-clock time, in microseconds since 1970."""
         return self.layout.clock.local(self.time)
 
+    @property
+    def informed(self) -> Bools:
+        """[n] there is anything at all to go on, or the task has no inputs."""
+        known = [~np.isnan(self.past).all(axis=(1, 2)), ~np.isnan(self.anchor).all(axis=1)]
+        return np.asarray(
+            np.any([*known, *(b.present for b in self.snapshots.values())], axis=0) | (not self.layout.sources)
+        )
+
     def without_future(self) -> "Batch":
         return replace(self, future=np.full_like(self.future, np.nan))
 

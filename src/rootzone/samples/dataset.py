@@ -131,7 +131,11 @@ def read_logs(sources: Sources, names: tuple[str, ...], also: Wish | None = None
                 f'{study.label}: declare how long events last: {name} = {{ quantity = "irrigation_time", unit = "s" }}.'
             )
     twins = {twin for feature in task.snapshot for twin in study.twins(feature)}
-    observed = () if task.kind == "forecast" else (*task.targets, *task.snapshot, *filter(None, [task.photo]))
+    observed = (
+        ()
+        if task.kind == "forecast"
+        else (*task.targets, *task.snapshot, *filter(None, [task.photo]), *study.analysis.against)
+    )
     logged = [name for name in study.needed((*names, *durations, *twins)) if not study.variable(name).parts]
     readings = [
         read_series(sources, key, logged, also) for key in track(list(study.series) * bool(logged or also), "Reading")

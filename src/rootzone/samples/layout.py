@@ -1,5 +1,6 @@
 """What the axes of a task's arrays mean. This is all that a model knows of the study."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -11,6 +12,8 @@ from rootzone.samples.arrays import Floats
 from rootzone.samples.clock import Clock
 
 Kind = Literal["forecast", "estimate", "classify"]
+HISTORY = "history"
+"""What the logs are called beside the sensors."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,9 @@ class Sensor:
     name: str
     kind: Literal["features", "spectrum", "photo"]
     columns: tuple[Column, ...]
+    bands: tuple[float, ...] = ()
+    steps: tuple[str, ...] = ()
+    """Where a spectrum is preprocessed: the wavelengths that are read, and what then gives the columns."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -94,6 +100,29 @@ class Layout:
     def outputs(self) -> int:
         """The width of a prediction: one per target, or one probability per class."""
         return len(self.classes) or len(self.targets)
+
+    @property
+    def answers(self) -> tuple[Column, ...]:
+        """What each output is."""
+        return tuple(Column(f"p_{label}") for label in self.classes) or self.targets
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The sensors, and the history if there is one."""
+        return (*(sensor.name for sensor in self.sensors), *[HISTORY] * bool(self.series))
+
+    def only(self, sources: Collection[str]) -> "Layout":
+        fewer = replace(self, sensors=tuple(sensor for sensor in self.sensors if sensor.name in sources))
+        return fewer if HISTORY in sources else replace(fewer, series=(), history=0)
+
+    @property
+    def imaged(self) -> bool:
+        return any(sensor.kind != "features" for sensor in self.sensors)
+
+    @property
+    def noun(self) -> str:
+        """What one answer is called."""
+        return "classification" if self.classes else self.kind
 
     @property
     def charges(self) -> Floats:

@@ -17,6 +17,7 @@ from rootzone.samples.grid import Grid
 from rootzone.samples.gridding import to_grid
 from rootzone.samples.layout import Column, Layout, Sensor
 from rootzone.samples.observed_layout import same_label
+from rootzone.samples.preprocessing import preprocessed
 from rootzone.samples.samples import Samples
 from rootzone.samples.sheets import Sheet
 from rootzone.samples.spectra import resampled
@@ -91,13 +92,16 @@ class Observed:
         """The rows that lack a target."""
         return self._moments(np.isnan(self.table(self.layout.targets)).sum(axis=1) > 0)
 
+    def at(self, row: Ints) -> Moments:
+        return Moments(self.rows["site"].to_numpy()[row], self.rows["time"].to_numpy()[row], row)
+
     def samples(self, at: Moments, room: int = 0, *, hindsight: bool = False) -> Samples:
         """With `hindsight`, results count from their sampling and not from when they came."""
         layout, own = self.layout, at.row >= 0
         grid, rows = self._grid(replace(layout, history=max(room, layout.history)), at.site, at.time)
         labels = np.full((len(own), len(layout.targets)), np.nan, dtype=np.float32)
         labels[own] = self.table(layout.targets)[at.row[own]]
-        snapshots = {sensor.name: self._block(sensor, at) for sensor in layout.sensors}
+        snapshots = {sensor.name: self.block(sensor, at) for sensor in layout.sensors}
         earlier = self._earlier(at, hindsight=hindsight) if layout.earlier else None
         session = self._session[at.row] if own.all() and self._session is not None else None
         return Samples(layout, grid, rows, at.site, at.time, labels, session, snapshots, earlier, at.row)
@@ -173,13 +177,16 @@ class Observed:
             valid[mine] &= ~self.data.breaks.between(name, time[found[mine]], at.time[mine, None])
         return np.where(valid, found, -1)
 
-    def _block(self, sensor: Sensor, at: Moments) -> Block:
+    def block(self, sensor: Sensor, at: Moments) -> Block:
         own = at.row >= 0
         values = np.full((len(own), len(sensor.columns)), np.nan, dtype=np.float32)
         if sensor.kind == "spectrum":
             for sheet, mine, _ in self._sheets:
                 if sheet.spectrum.width and (here := np.append(mine, False)[at.row]).any():
-                    values[here] = resampled(sheet, sensor)[self.rows["source"].to_numpy()[at.row[here]]]
+                    spectra = resampled(sheet, sensor)[self.rows["source"].to_numpy()[at.row[here]]]
+                    values[here] = (
+                        preprocessed(spectra, np.array(sensor.bands), sensor.steps)[0] if sensor.steps else spectra
+                    )
         else:
             values[own] = self.table(sensor.columns)[at.row[own]]
             for k, column in enumerate(sensor.columns if self.layout.timed else ()):

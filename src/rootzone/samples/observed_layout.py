@@ -3,11 +3,13 @@
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from rootzone.errors import RootzoneError, suggest
 from rootzone.samples.dataset import Dataset
 from rootzone.samples.layout import Column, Layout, Sensor
+from rootzone.samples.preprocessing import preprocessed
 from rootzone.samples.sites import natural
 from rootzone.samples.variables import column_of
 
@@ -37,9 +39,16 @@ def observed_layout(data: Dataset) -> Layout:
                 f"{data.predicted[0].name}: no header is a wavelength from {task.spectrum[0]:g} to "
                 f"{task.spectrum[1]:g} nm, such as 550 or 550nm. Correct `spectrum`, or the headers."
             )
-        sensors.append(Sensor("spectrum", "spectrum", tuple(Column(f"{nm:g}") for nm in bands)))
+        after = preprocessed(np.ones((1, len(bands))), np.array(bands), task.preprocess)[1]
+        read = tuple(bands) if task.preprocess else ()
+        sensors.append(Sensor("spectrum", "spectrum", tuple(Column(f"{nm:g}") for nm in after), read, task.preprocess))
     timed = any(sheet.rows["time"].count() for sheet in data.predicted)
     layout = replace(layout, sensors=tuple(sensors), timed=timed)
+    for name in set(task.without) - set(layout.sources):
+        raise RootzoneError(
+            f"{study.label}: `task.without` names '{name}', which is no input. {suggest(name, layout.sources)}"
+        )
+    layout = layout.only(set(layout.sources) - set(task.without))
     if timed and (task.kind == "estimate" if task.earlier is None else task.earlier):
         # An EC log helps only if its level at the last analysis is known too, which may lie before the history.
         logged = [replace(c, name=f"{c.name} (log)") for c in layout.series if c.quantity in _CONDUCTIVITIES]

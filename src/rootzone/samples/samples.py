@@ -1,6 +1,6 @@
 """`Samples`: one grid plus indices, for all three kinds of task. Windows are gathered batch by batch."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 from rootzone.samples.arrays import Bools, Floats, Ints, bridge
 from rootzone.samples.batch import Batch, Block, Earlier
 from rootzone.samples.grid import Grid
-from rootzone.samples.layout import Layout
+from rootzone.samples.layout import HISTORY, Layout
 
 _BATCH_CELLS = 4_000_000
 
@@ -55,6 +55,12 @@ class Samples:
     def with_history(self, steps: int) -> "Samples":
         """The same samples with a history no longer than the one that the grid was made for."""
         return replace(self, layout=replace(self.layout, history=steps))
+
+    def only(self, sources: Collection[str]) -> "Samples":
+        """The same samples with just these of the layout's sources."""
+        snapshots = {name: block for name, block in self.snapshots.items() if name in sources}
+        fewer = replace(self, layout=self.layout.only(sources), snapshots=snapshots)
+        return fewer if HISTORY in sources else replace(fewer, grid=Grid.blank(self.grid.sites), row=0 * self.row)
 
     def thinned(self, most: int) -> "Samples":
         """At most `most` samples, spread over sites and time. The draw is fixed, and follows no daily rhythm."""

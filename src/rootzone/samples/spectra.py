@@ -14,7 +14,7 @@ _WIDEST_GAP = 25
 
 def resampled(sheet: Sheet, sensor: Sensor) -> Floats:
     """[row, band] by linear interpolation. Spectra that do not cover the model's bands are refused."""
-    own, wanted = np.array(sheet.spectrum.columns, dtype=float), np.array(sensor.names, dtype=float)
+    own, wanted = np.array(sheet.spectrum.columns, dtype=float), np.array(sensor.bands or sensor.names, dtype=float)
     values = sheet.spectrum.to_numpy()[:, np.argsort(own)]
     values, own = np.where(screening.error_codes(values), np.float32(np.nan), values), np.sort(own)
     if np.array_equal(own, wanted):

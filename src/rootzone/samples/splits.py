@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rootzone.errors import RootzoneError, suggest
-from rootzone.samples.arrays import Bools, Ints
+from rootzone.samples.arrays import Bools, Floats, Ints
 from rootzone.samples.clock import DAY
 from rootzone.samples.samples import Samples
 
@@ -82,7 +82,9 @@ def by_group(samples: Samples, group: Ints, tested: Sequence[Ints], valid: float
 def at_random(samples: Samples, test: float, valid: float, folds: int | None, seed: int) -> list[Fold]:
     """Neighbouring windows hold each other's answers, so this flatters. It is for recipes whose papers did it."""
     unit = _units(samples)
-    return by_group(samples, unit, deal(np.unique(unit), None, test, folds, seed), valid, 0, seed)
+    units, first = np.unique(unit, return_index=True)
+    strata = samples.labels()[first, 0, 0].astype(int) if samples.layout.classes else None
+    return by_group(samples, unit, deal(units, strata, test, folds, seed), valid, 0, seed)
 
 
 def deal(groups: Ints, strata: Ints | None, share: float, folds: int | None, seed: int) -> list[Ints]:
@@ -96,6 +98,34 @@ def deal(groups: Ints, strata: Ints | None, share: float, folds: int | None, see
     parts = [order] if strata is None else [order[strata[order] == s] for s in np.unique(strata)]
     chosen = [part[: min(max(1, round(share * len(part))), len(part) - 1)] for part in parts]
     return [groups[np.concatenate(chosen)]]
+
+
+def fold_numbers(group: Ints, strata: Floats | Ints, folds: int) -> Ints:
+    """Each row's fold, when its `group` (numbered from 0) is dealt in order of the groups' `strata`."""
+    return np.asarray(np.argsort(np.argsort(strata, kind="stable"))[group] % folds)
+
+
+def tuning_folds(samples: Samples, seed: int) -> Ints:
+    """Each sample's fold, for choosing among many settings. A fold is whole sites, or else a stretch of time."""
+    labels, sites = np.nan_to_num(samples.labels()[:, 0, 0]), np.unique(samples.site, return_inverse=True)[1]
+    layout, count = samples.layout, 10 if len(samples) < 100 else 5
+    times, moment = np.unique(samples.time, return_inverse=True)
+    if classes_recur(samples) and sites.max() >= (1 if len(times) == 1 else 2) and not layout.earlier:
+        group = sites
+    elif len(times) >= count:
+        return np.asarray(moment * count // len(times))
+    else:
+        group = np.unique(_units(samples), return_inverse=True)[1]
+    group = np.random.default_rng(seed).permutation(group.max() + 1)[group]
+    strata = commonest(labels.astype(int), group) if layout.classes else np.zeros(group.max() + 1)
+    return fold_numbers(group, strata, count)
+
+
+def classes_recur(samples: Samples) -> bool:
+    """False if a common class is at one site only: with that site left out, it could never be predicted."""
+    labels = samples.labels()[:, 0, 0]
+    each = [labels == number for number in range(len(samples.layout.classes))]
+    return all(np.ptp(samples.site[rows]) for rows in each if rows.mean() >= 0.1)
 
 
 def commonest(values: Ints, group: Ints) -> Ints:

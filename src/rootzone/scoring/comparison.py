@@ -1,11 +1,12 @@
 """Several cases' held-out predictions, each with several seeds, as tables of mean ± SD and of differences."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from rootzone.samples.layout import Layout
+from rootzone.scoring.classes import FIGURES, by_class, class_scores
 from rootzone.scoring.difference import gain
 from rootzone.scoring.metrics import scores
 from rootzone.scoring.pooling import Pooling
@@ -17,7 +18,7 @@ _FIGURES = ("rmse", "mae", "r2")
 @dataclass(frozen=True)
 class Scored:
     summary: pl.DataFrame
-    """case, seeds; rmse, mae and r2 with their `_sd` over seeds; gain, gain_low, gain_high in % of the first's MAE"""
+    """case, seeds; each score with its `_sd` over seeds; gain, gain_low, gain_high in % of the first's error"""
     by_target: pl.DataFrame
     """case, target, and the same means and SDs"""
     by_seed: pl.DataFrame
@@ -34,24 +35,33 @@ def score_cases(cases: Mapping[str, pl.DataFrame], layout: Layout) -> Scored:
     first = next(iter(cases.values()))
     pooling = Pooling.of(first, layout)
     # Seeds are averaged as errors, not as predictions: that would be an ensemble, and score better than any of them.
-    reference = first.group_by(KEYS).agg(
-        reference=pl.first("measured") + (pl.col("value") - pl.col("measured")).abs().mean()
-    )
-    rows, by_seed = [], []
+    reference = first.group_by(KEYS).agg(reference=pooling.error("value").abs().mean())
+    rows, by_seed, figures = [], [], FIGURES if layout.classes else _FIGURES
     for name, table in cases.items():
-        own = scores(table, ["value"], ["seed", "target"]).drop("model")
+        own, whole = _of_classes(table, layout) if layout.classes else _of_numbers(table, pooling)
         by_seed.append(own.select(pl.lit(name).alias("case"), pl.all()))
-        error = pooling.error("value") if pooling.unit is not None else pl.lit(None, pl.Float64)
-        whole = table.group_by("seed").agg(rmse=error.pow(2).mean().sqrt(), mae=error.abs().mean())
-        whole = whole.join(own.group_by("seed").agg(pl.mean("r2")), on="seed")
-        found = gain(table.join(reference, on=KEYS), "value", "reference", pooling)
+        found = gain(table.join(reference, on=KEYS), "value", pl.col("reference"), pooling)
         shares = {"gain": found.share, "gain_low": found.low, "gain_high": found.high}
         gains = {key: 100 * pl.lit(None if table is first else share, pl.Float64) for key, share in shares.items()}
-        rows.append(whole.select(pl.lit(name).alias("case"), pl.len().alias("seeds"), *_spread(), **gains))
+        rows.append(whole.select(pl.lit(name).alias("case"), pl.len().alias("seeds"), *_spread(figures), **gains))
     every = pl.concat(by_seed)
-    by_target = every.group_by("case", "target", maintain_order=True).agg(_spread())
+    by_target = every.group_by("case", "target", maintain_order=True).agg(_spread([f for f in figures if f in every]))
     return Scored(pl.concat(rows), by_target, every, pooling, len(common))
 
 
-def _spread() -> list[pl.Expr]:
-    return [expr for name in _FIGURES for expr in (pl.mean(name), pl.std(name).alias(f"{name}_sd"))]
+def _of_numbers(table: pl.DataFrame, pooling: Pooling) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Scores by seed and target, and by seed."""
+    own = scores(table, ["value"], ["seed", "target"]).drop("model")
+    error = pooling.error("value") if pooling.unit is not None else pl.lit(None, pl.Float64)
+    whole = table.group_by("seed").agg(rmse=error.pow(2).mean().sqrt(), mae=error.abs().mean())
+    return own, whole.join(own.group_by("seed").agg(pl.mean("r2")), on="seed")
+
+
+def _of_classes(table: pl.DataFrame, layout: Layout) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Each class stands as a target."""
+    own = by_class(table, "value", layout.classes, ["seed"]).rename({"class": "target"})
+    return own, class_scores(table, ["value"], layout.classes, ["seed"])
+
+
+def _spread(figures: Sequence[str]) -> list[pl.Expr]:
+    return [expr for name in figures for expr in (pl.mean(name), pl.std(name).alias(f"{name}_sd"))]

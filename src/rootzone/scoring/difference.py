@@ -21,8 +21,8 @@ class Gain:
     blocks: int
 
 
-def gain(held_out: pl.DataFrame, column: str, reference: str, pooling: Pooling) -> Gain:
-    """The gain of `column` over `reference`.
+def gain(held_out: pl.DataFrame, column: str, reference: str | pl.Expr, pooling: Pooling) -> Gain:
+    """The gain of `column` over the column `reference`, or over errors.
 
     Of targets that share no unit, each is measured against the two models' mean error for it.
     """
@@ -30,7 +30,7 @@ def gain(held_out: pl.DataFrame, column: str, reference: str, pooling: Pooling) 
         "target",
         block=pooling.block,
         ours=pooling.error(column).abs(),
-        theirs=pooling.error(reference).abs(),
+        theirs=(pooling.error(reference) if isinstance(reference, str) else reference).abs(),
     )
     if pooling.unit is None:
         scale = (pl.col("ours") + pl.col("theirs")).mean().over("target")

@@ -32,8 +32,8 @@ class Trial:
     batch: Batch
     predicted: Floats
     truth: Floats
-    fault: Fault | None = None
-    """What was done to the batch on purpose."""
+    fault: str | None = None
+    """What was done to the batch on purpose: a `Fault`, or for classes the source that was taken away."""
 
 
 def trials(predict: Callable[[Batch], Floats], batch: Batch, truth: Floats) -> list[Trial]:

@@ -21,6 +21,7 @@ class Pooling:
     """Errors within a block are not independent, so whole blocks are resampled."""
     blocks: str
     """What they are, in words."""
+    classes: bool = False
 
     @classmethod
     def of(cls, held_out: pl.DataFrame, layout: Layout) -> "Pooling":
@@ -29,9 +30,12 @@ class Pooling:
             unit = pretty(targets[0].unit).replace("%", "percentage points")
         elif layout.charges.all():
             unit, factor = "meq/L", pl.col("target").cast(pl.String).replace_strict(layout.milliequivalents)
-        return cls(unit, factor, *_blocks(held_out, layout))
+        return cls(unit, factor, *_blocks(held_out, layout), bool(layout.classes))
 
     def error(self, column: str) -> pl.Expr:
+        """A wrong class counts as 1."""
+        if self.classes:
+            return pl.col(column).ne_missing(pl.col("measured")).cast(pl.Float64)
         return (pl.col(column) - pl.col("measured")) * self.factor
 
 
@@ -41,7 +45,7 @@ def _blocks(held_out: pl.DataFrame, layout: Layout) -> tuple[pl.Expr, str]:
         length = max(2 * DAY, 2 * layout.horizon * layout.clock.step)
         return moment // length, f"blocks of {spoken(length)}, all sites together"
     ways = {"whole days, all sites together": moment // DAY, "whole sites": pl.col("site").cast(pl.String)}
-    for words, block in ways.items():
+    for words, block in [*ways.items()][:: -1 if layout.classes else 1]:  # a plant tends to keep its class
         if held_out.select(block.n_unique()).item() >= FEWEST_BLOCKS:
             return block, words
     # Too few of either: no confidence is claimed, unless the rows have no time or site in common to begin with.

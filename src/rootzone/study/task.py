@@ -26,7 +26,11 @@ class Task(Section):
     sensors: dict[str, Names] = Field(default_factory=dict)
     """Further features, by the sensor that gives them."""
     spectrum: tuple[float, float] | None = None
+    preprocess: Names = ()
+    """What is done to each spectrum, in turn."""
     photo: str | None = None
+    without: Names = ()
+    """Sensors, or the history, to leave out."""
     earlier: bool | None = None
     """Use the site's earlier observations. By default an estimate does, and a classifier does not."""
     rows: Names = ()
@@ -75,6 +79,8 @@ class Task(Section):
             raise ValueError("`spectrum` is [shortest, longest], in nm.")
         if self.sensors.keys() & {"features", "spectrum", "photo"}:
             raise ValueError("'features', 'spectrum' and 'photo' are taken. Give the sensor another name.")
+        if "history" in self.sensors and self.inputs:
+            raise ValueError("'history' is what the `inputs` are called. Give the sensor another name.")
 
     def _check_steps(self, key: str, text: str, most: int) -> None:
         if not self.step:
@@ -167,5 +173,9 @@ class Analysis(Section):
     """Lengths of history, in steps, to fit and score in turn."""
     season: bool | None = None
     """Chart a value for every day between the observations. By default, for ions."""
+    sensors: bool | None = None
+    """Score each sensor alone, and all without each. By default, where a camera or a named sensor has a rival."""
+    against: Names = ()
+    """Measurements that are no input, such as plant height, to set against the predictions."""
     devices: bool = False
     """Time a network on the CPU and on the GPU, where there is one."""

@@ -1,5 +1,6 @@
 """The optional analyses of `[analysis]`, on the same folds as the evaluation."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,18 +9,22 @@ import polars as pl
 from rootzone.analysis.attribution import attribute
 from rootzone.analysis.correlation import correlations
 from rootzone.analysis.noise import with_noise
+from rootzone.analysis.spectra import band_table
+from rootzone.analysis.worth import Worth, subsets, worth
 from rootzone.models.contract import Model
 from rootzone.models.predictor import Predictor
 from rootzone.models.registry import options_of
-from rootzone.progress import track
+from rootzone.progress import stage, track
 from rootzone.report.findings import Analyses
 from rootzone.runs.examples import Examples
 from rootzone.samples.arrays import Floats, spread
 from rootzone.samples.batch import Batch
 from rootzone.samples.clock import DAY
+from rootzone.samples.layout import Sensor
 from rootzone.samples.observed import Observed
+from rootzone.samples.variables import column_of
 from rootzone.scoring.metrics import scores
-from rootzone.workflows.evaluate import Evaluation, Evaluator, declared_values, inference_seconds, scored
+from rootzone.workflows.evaluate import Evaluation, Evaluator, inference_seconds, plain, scored
 from rootzone.workflows.season import in_hindsight, regular, spans
 from rootzone.workflows.tables import long_table
 
@@ -27,16 +32,41 @@ _SEASON_SITES = 6
 _ANCHORED = ("auto", "chemistry", "ec_scaled", "last_reading")
 
 
-def analyse(evaluator: Evaluator, evaluation: Evaluation, examples: Examples) -> Analyses:
-    asked, leads = evaluator.study.analysis, evaluator.samples.layout.leads
+def analyse(evaluator: Evaluator, evaluation: Evaluation, examples: Examples, observed: Observed | None) -> Analyses:
+    asked, layout = evaluator.study.analysis, evaluator.samples.layout
+    rivals = any(sensor.name != "features" for sensor in layout.sensors) if asked.sensors is None else asked.sensors
     return Analyses(
         timings=_timings(evaluator, evaluation),
         correlations=correlations(evaluator.samples) if asked.correlations else None,
-        attribution=attribute(evaluation.models[-1], examples.batch, examples.typical, leads)
+        attribution=attribute(evaluation.models[-1], examples.batch, examples.typical, layout.leads)
         if asked.attribution
         else None,
         noise=_noise(evaluator) if asked.noise else None,
         lags=_lags(evaluator) if asked.lags else None,
+        worth=_worth(evaluator, evaluation.held_out) if rivals and len(layout.sources) > 1 else None,
+        bands=band_table(evaluator.samples) if "spectrum" in layout.sources else None,
+        against=_against(asked.against, observed, evaluation.held_out) if observed and asked.against else None,
+    )
+
+
+def _worth(evaluator: Evaluator, held_out: pl.DataFrame) -> Worth:
+    stage("Scoring again with fewer inputs")
+    answers = {}
+    for sources in track(list(subsets(evaluator.samples.layout)), "Leaving inputs out"):
+        fewer = replace(evaluator, samples=evaluator.samples.only(sources))
+        tables = [scored(fewer.tested(fold), partial(plain, fewer.job(fold).fitted())) for fold in fewer.folds]
+        answers[sources] = pl.concat(tables)["value"]
+    return worth(held_out, answers, evaluator.samples.layout)
+
+
+def _against(names: tuple[str, ...], observed: Observed, held_out: pl.DataFrame) -> pl.DataFrame:
+    columns = tuple(column_of(name, observed.data.study.variable(name)) for name in names)
+    readings = observed.block(Sensor("", "features", columns), observed.at(held_out["sample"].to_numpy())).values
+    return pl.concat(
+        held_out.with_columns(
+            measurement=pl.lit(c.title), reading=pl.Series((own - c.offset) / c.scale, nan_to_null=True)
+        )
+        for c, own in zip(columns, readings.T, strict=True)
     )
 
 
@@ -57,12 +87,8 @@ def season(predictor: Predictor, observed: Observed) -> pl.DataFrame:
     return table.filter(began) if observed.data.study.model.name in _ANCHORED and observed.layout.earlier else table
 
 
-def _plain(model: Model, batch: Batch) -> dict[str, Floats]:
-    return {"value": declared_values(model, batch)}
-
-
 def _noisy(model: Model, deviation: Floats, rng: np.random.Generator, batch: Batch) -> dict[str, Floats]:
-    return _plain(model, with_noise(batch, deviation, rng))
+    return plain(model, with_noise(batch, deviation, rng))
 
 
 def _noise(evaluator: Evaluator) -> pl.DataFrame:
@@ -87,7 +113,7 @@ def _lags(evaluator: Evaluator) -> pl.DataFrame:
             for part, samples in parts.items():
                 if not len(samples):
                     continue
-                table = scored(samples, partial(_plain, job.fitted(evaluator.done)))
+                table = scored(samples, partial(plain, job.fitted(evaluator.done)))
                 tables.append(table.with_columns(lags=lags, part=pl.lit(part)))
     return scores(pl.concat(tables), ["value"], ["part", "site", "lags", "target"]).drop("model")
 

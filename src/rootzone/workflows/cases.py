@@ -1,7 +1,7 @@
 """The cases of a comparison as fits, all on the folds of one split."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -13,11 +13,10 @@ from rootzone.samples.arrays import Bools
 from rootzone.samples.samples import Samples
 from rootzone.samples.sources import Data, Sources
 from rootzone.samples.splits import Fold
-from rootzone.scoring.comparison import KEYS
 from rootzone.study import Study
 from rootzone.study.comparison import AS_IS, Comparison
 from rootzone.study.loading import varied
-from rootzone.workflows.evaluate import Evaluator, declared_values, scored
+from rootzone.workflows.evaluate import Evaluator, plain, scored
 from rootzone.workflows.folds import plan_folds
 from rootzone.workflows.prepare import check_models, prepare
 
@@ -43,9 +42,9 @@ class Fit:
 
     def run(self) -> pl.DataFrame:
         model = self.job.fitted()
-        table = scored(self.samples.take(self.fold.test), lambda batch: {"value": declared_values(model, batch)})
+        table = scored(self.samples.take(self.fold.test), partial(plain, model))
         table = table if "sample" in table else table.with_columns(sample=0)
-        return table.select(*KEYS, "measured", "value").cast({"site": pl.String, "target": pl.String})
+        return table.drop("lead").cast({"site": pl.String, "target": pl.String})
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,9 @@ class Planner:
         samples = self._samples(base)
         there = {study.model.name for study in studies.values()}
         for naive in (name for name in naive_for(samples.layout) if name not in there):
-            studies[NAIVE[naive]] = varied(base, [{"model": {"name": naive}}], label)
+            studies["the commonest class" if samples.layout.classes else NAIVE[naive]] = varied(
+                base, [{"model": {"name": naive}}], label
+            )
         plan, fits = plan_folds(samples, base.split, Sources(base, self.data)), {}
         tested = Evaluator(base, samples, plan.folds).tested
         for case, study in studies.items():

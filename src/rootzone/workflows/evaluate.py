@@ -10,14 +10,14 @@ import polars as pl
 
 from rootzone.models.contract import Model
 from rootzone.models.job import Done, Job
-from rootzone.models.predictor import Predictor, values_of
+from rootzone.models.predictor import Predictor, held_out_trials, plain_answers, values_of
 from rootzone.models.registry import naive_for
 from rootzone.progress import track
 from rootzone.samples.arrays import Floats
 from rootzone.samples.batch import Batch
 from rootzone.samples.samples import Samples
 from rootzone.samples.splits import Fold
-from rootzone.scoring.intervals import Trial, trials
+from rootzone.scoring.intervals import Trial
 from rootzone.study import Study
 from rootzone.workflows.tables import long_table
 
@@ -29,7 +29,7 @@ _CALIBRATION_SAMPLES = 1500
 @dataclass(frozen=True)
 class Evaluation:
     held_out: pl.DataFrame
-    """site, origin, time, lead, target, measured, value, low, high; then a column for each answer to compare with"""
+    """site, origin, time, lead, target, measured, value, low and high or each `p_<label>`; then other answers"""
     models: list[Model]
     """One for each fold."""
     trials: list[Trial]
@@ -79,7 +79,7 @@ class Evaluator:
 
     def _trials(self, model: Model, samples: Samples) -> list[Trial]:
         part = samples.thinned(min(_CALIBRATION_SAMPLES, samples.fitting(10_000_000)) // len(self.folds) + 1)
-        return trials(partial(values_of, model), part.batch(), part.labels()) if len(part) else []
+        return held_out_trials(model, part) if len(part) else []
 
 
 def scored(test: Samples, answer: Callable[[Batch], Mapping[str, Floats]]) -> pl.DataFrame:
@@ -91,8 +91,8 @@ def scored(test: Samples, answer: Callable[[Batch], Mapping[str, Floats]]) -> pl
     return pl.concat(part.drop_nulls() for part in parts)
 
 
-def declared_values(model: Model, batch: Batch) -> Floats:
-    return batch.layout.declared(values_of(model, batch))
+def plain(model: Model, batch: Batch) -> dict[str, Floats]:
+    return plain_answers(batch.layout, values_of(model, batch))
 
 
 def inference_seconds(model: Model, samples: Samples) -> float:
@@ -103,9 +103,9 @@ def inference_seconds(model: Model, samples: Samples) -> float:
 
 
 def _answers(predictor: Predictor, others: Mapping[str, Model], batch: Batch) -> dict[str, Floats]:
-    answers = predictor.answer(batch) | {name: declared_values(model, batch) for name, model in others.items()}
+    answers = predictor.answer(batch) | {name: plain(model, batch)["value"] for name, model in others.items()}
     if batch.layout.known_ahead:
-        answers["without_future"] = declared_values(predictor.model, batch.without_future())
+        answers["without_future"] = plain(predictor.model, batch.without_future())["value"]
     if batch.snapshots and batch.layout.earlier:
-        answers["without_features"] = declared_values(predictor.model, batch.without_snapshots())
+        answers["without_features"] = plain(predictor.model, batch.without_snapshots())["value"]
     return answers

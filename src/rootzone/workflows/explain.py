@@ -66,7 +66,7 @@ def explain(record: Record, data: Data | None, lead: str | None) -> Explanation:
     ahead = f", {spoken(steps * layout.clock.step)} ahead" * bool(layout.horizon)
     page = Page(
         record.study.name or "rootzone",
-        f"What drove {len(batch)} {which} {layout.kind}s{ahead}.",
+        f"What drove {len(batch)} {which} {layout.noun}s{ahead}.",
         [record.about["method"]],
         [Section("Attribution", attribution_blocks(found, layout))],
         simulated=record.study.simulated,

@@ -3,6 +3,7 @@
 import copy
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from os import PathLike
 from pathlib import Path
@@ -11,10 +12,12 @@ from typing import Any
 import polars as pl
 
 from rootzone.errors import RootzoneError
+from rootzone.models.chemometrics.chooser import Chooser
 from rootzone.models.contract import Model
 from rootzone.models.ensemble import Ensemble
 from rootzone.models.predictor import Predictor
 from rootzone.progress import stage
+from rootzone.report.class_verdict import judge_classes
 from rootzone.report.findings import Findings, compared
 from rootzone.report.fit_page import fit_page
 from rootzone.report.page import Page, write_page
@@ -24,6 +27,7 @@ from rootzone.runs.folder import REPORT, RUN_FILES, Record, write_record
 from rootzone.runs.writing import check_free, staged
 from rootzone.samples.samples import Samples
 from rootzone.samples.sources import Data, Sources
+from rootzone.scoring.classes import class_scores
 from rootzone.scoring.metrics import scores
 from rootzone.study import Study, StudySource, load_study
 from rootzone.study.task import Analysis, Split
@@ -33,7 +37,7 @@ from rootzone.workflows.folds import plan_folds, settled
 from rootzone.workflows.prepare import check_models, prepare
 from rootzone.workflows.run import Run
 
-_LIBRARIES = ("rootzone", "numpy", "polars", "torch", "xgboost", "xgboost-cpu")
+_LIBRARIES = ("rootzone", "numpy", "polars", "scikit-learn", "torch", "xgboost", "xgboost-cpu")
 
 
 class NewRun(Run):
@@ -77,17 +81,23 @@ def fit(
             f"{study.label}: no held-out forecast has a reading to check it. Change [split], or add data."
         )
     examples = Examples.of(samples.take(plan.folds[-1].test), samples.take(plan.folds[-1].train))
-    analyses, leak_free = analyse(evaluator, evaluation, examples), _leak_free(evaluator, sources)
+    analyses, leak_free = analyse(evaluator, evaluation, examples, ready.observed), _leak_free(evaluator, sources)
     model = _final(evaluation.models, samples, study)
     predictor = Predictor.calibrated(model, (leak_free[0] if leak_free else evaluation).trials, samples)
     seasonal = samples.layout.charges.any() if study.analysis.season is None else study.analysis.season
-    if ready.observed and samples.layout.timed and seasonal:
+    if isinstance(model, Chooser):
+        analyses = replace(analyses, chosen_bands=model.chosen_bands(samples.layout))
+    if ready.observed and samples.layout.timed and seasonal and not samples.layout.classes:
         analyses = replace(analyses, season=season(predictor, ready.observed))
 
     held_out, columns = evaluation.held_out, compared(evaluation.held_out)
-    metrics = pl.concat([scores(held_out, columns, by) for by in (["target"], ["site", "target"])], how="diagonal")
+    score = partial(class_scores, classes=samples.layout.classes) if samples.layout.classes else scores
+    metrics = pl.concat([score(held_out, columns, by=by) for by in (["target"], ["site", "target"])], how="diagonal")
     metrics = metrics.select("site", pl.exclude("site")).cast({"site": pl.String, "target": pl.String})
-    verdict = judge(held_out, samples.layout, plan.where, leak_free and (leak_free[0].held_out, leak_free[1]))
+    verdict = (judge_classes if samples.layout.classes else judge)(
+        held_out, samples.layout, plan.where, leak_free and (leak_free[0].held_out, leak_free[1])
+    )
+    verdict.details.extend(analyses.worth.sentences if analyses.worth else ())
     about = _about(sources) | {"verdict": verdict.headline, "details": verdict.details, "method": model.describe()}
     about["seconds"] = {"training": evaluation.training_seconds, "per_forecast": evaluation.seconds_per_forecast}
     findings = Findings(

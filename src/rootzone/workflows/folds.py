@@ -51,8 +51,8 @@ def plan_folds(samples: Samples, split: Split, sources: Sources) -> Plan:
         plan = Plan(
             splits.at_random(samples, split.test, split.valid, split.folds, study.seed),
             f"on randomly drawn {'moments, whose neighbours it trained on' if samples.layout.timed else 'rows'}",
-            "Samples were dealt to training, validation and test at random. Neighbouring windows hold each other's "
-            "answers, so these scores flatter the model.",
+            "Samples were dealt to training, validation and test at random. Rows of one plant or of neighbouring times "
+            "hold each other's answers, so where there are such, these scores flatter the model.",
         )
     else:
         plan = _in_time(samples, split, buffer)
@@ -67,12 +67,20 @@ def plan_folds(samples: Samples, split: Split, sources: Sources) -> Plan:
 
 def settled(samples: Samples, split: Split) -> Split:
     """With its kind and shares chosen, where the study leaves them open."""
-    observed, sites = samples.observed is not None, len(np.unique(samples.site))
+    layout, observed, sites = samples.layout, samples.observed is not None, len(np.unique(samples.site))
     few = observed and len(samples) < _FEW_OBSERVATIONS
-    chosen: dict[str, object] = {"kind": "time", "test": 0.2, "valid": 0 if few else 0.15}
+    # The models for classes and spectra validate on all their training data in turn.
+    chosen: dict[str, object] = {
+        "kind": "time",
+        "test": 0.2,
+        "valid": 0 if few or layout.classes or layout.imaged else 0.15,
+    }
     if observed and not split.kind and not split.test_from:
-        days = len(np.unique(samples.layout.clock.local(samples.time) // DAY))
-        if samples.layout.timed and (days >= 3 or (sites == 1 and np.ptp(samples.time))):
+        days = len(np.unique(layout.clock.local(samples.time) // DAY))
+        # A plant tends to keep its class, so a model that had seen it could win by knowing it again.
+        if layout.classes and sites >= (4 if layout.timed else 2) and splits.classes_recur(samples):
+            chosen |= {"kind": "stratified", "folds": min(5, sites)}
+        elif layout.timed and (days >= 3 or (sites == 1 and np.ptp(samples.time))):
             chosen |= {
                 "kind": "rolling",
                 "test": 0.7 if few else 0.4,
@@ -101,7 +109,7 @@ def _in_time(samples: Samples, split: Split, buffer: int) -> Plan:
     return Plan(
         folds,
         f"on later data that it never saw ({first} to {last})",
-        f"The split is forward in time: {samples.layout.kind}s made from {first} to {last} were tested{blocks}."
+        f"The split is forward in time: {samples.layout.noun}s made from {first} to {last} were tested{blocks}."
         + f" The last {split.valid:.0%} of the earlier samples served for validation." * bool(split.valid)
         + f" A gap of {spoken(gap)} before each set keeps its answers out of the set before." * bool(gap),
     )

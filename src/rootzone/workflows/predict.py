@@ -59,8 +59,10 @@ def predict(record: Record, data: Data, out: Path | None, every: str | None, hin
         observed = Observed(dataset, layout)
         parts = [estimates(record, observed, regular(observed, step) if step else observed.unlabelled(), hindsight)]
     columns = _COLUMNS | ({"view": pl.String} if step else {})
+    if layout.classes:
+        columns |= {"value": pl.String} | dict.fromkeys((column.name for column in layout.answers), pl.Float64)
     typed = (part.cast({name: kind for name, kind in columns.items() if name in part}) for part in parts)
-    table = pl.concat([pl.DataFrame(schema=columns), *typed], how="diagonal").select(*columns)
+    table = pl.concat([pl.DataFrame(schema=columns), *typed], how="diagonal")[list(columns)]
     if out:
         write_csv(table.with_columns(time=layout.clock.text(table["time"])), out)
     return table.with_columns(time=layout.clock.zoned(table["time"]))
@@ -71,6 +73,8 @@ def _step(record: Record, every: str | None, hindsight: bool) -> int:
         if hindsight:
             raise RootzoneError("--hindsight is a view of a whole season. Add --every 1d.")
         return 0
+    if hindsight and record.layout.classes:
+        raise RootzoneError("--hindsight bends estimates of numbers. Drop it.")
     if record.layout.kind == "forecast":
         raise RootzoneError("--every is for estimates. A forecast has the step of its study.")
     try:
@@ -84,7 +88,7 @@ def _step(record: Record, every: str | None, hindsight: bool) -> int:
 def _answered(samples: Samples, answers: dict[str, Floats], doubts: list[Doubt]) -> pl.DataFrame:
     layout = samples.layout
     remarks = [n for chunk in samples.chunks() for n in notes(chunk.batch(), chunk.site_names.to_list(), doubts)]
-    which = np.arange(len(remarks)).reshape(len(samples), 1, layout.outputs).repeat(layout.leads, axis=1)
+    which = np.arange(len(remarks)).reshape(len(samples), 1, len(layout.targets)).repeat(layout.leads, axis=1)
     return long_table(samples, answers).with_columns(note=pl.Series(remarks, dtype=pl.String).gather(which.ravel()))
 
 
@@ -109,13 +113,16 @@ def estimates(record: Record, observed: Observed, at: Moments, hindsight: bool =
     samples, predictor, layout = observed.samples(at, hindsight=hindsight), record.predictor, record.layout
     answers = in_hindsight(predictor, observed, samples) if hindsight else predictor.answers(samples)
     doubts = [*unit_doubts(observed.data), *doubtful_anchors(observed.data)]
+    if layout.classes or layout.imaged:
+        informed = np.concatenate([np.zeros(0, bool), *(chunk.batch().informed for chunk in samples.chunks())])
+        answers = {name: np.where(informed[:, None, None], values, np.nan) for name, values in answers.items()}
     table = _answered(samples, answers, doubts).with_columns(view=pl.lit(HINDSIGHT if hindsight else PAST))
     table = table.with_columns(blank=np.isnan(samples.labels()).ravel()).filter("blank")
     rows = observed.rows.select("id", "placed", sample=pl.int_range(pl.len()))
     table = table.cast({"sample": pl.Int64}).join(rows, on="sample", how="left", maintain_order="left")
     placed = pl.col("placed").fill_null(True)
     return table.with_columns(
-        pl.when(placed).then(pl.col("value", "low", "high")),
+        pl.when(placed).then(pl.selectors.by_name(*answers)),
         time=pl.when(placed & layout.timed).then("time"),
         note=pl.when(placed).then("note").otherwise(pl.lit("this row has no time")),
     )

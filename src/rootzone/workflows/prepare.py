@@ -31,8 +31,12 @@ def check_models(study: Study) -> None:
     try:
         if not study.task.targets:
             raise RootzoneError("there is no [task] to fit. Add one with its `kind` and `targets`.")
-        if study.task.kind == "classify" or study.task.photo:
-            raise RootzoneError("this version fits forecasts and estimates, and neither classes nor photos.")
+        if study.task.photo:
+            raise RootzoneError("this version fits no photos.")
+        if study.task.kind == "classify" and (study.analysis.lags or study.analysis.noise):
+            raise RootzoneError("`lags` and `noise` are analyses of numbers. For classes, vary `history` in [compare].")
+        if study.task.kind == "forecast" and (study.analysis.against or study.task.without):
+            raise RootzoneError("`against` and `without` belong to estimates and classes. Remove them.")
         if not study.task.series and (study.analysis.lags or study.analysis.correlations or study.analysis.noise):
             raise RootzoneError(
                 "`lags`, `correlations` and `noise` are analyses of `inputs`. Add some, or remove them."

@@ -10,7 +10,7 @@ from rootzone.samples.samples import Samples
 
 
 def long_table(samples: Samples, columns: Mapping[str, Floats]) -> pl.DataFrame:
-    """A row for each sample, lead and target of arrays [n, lead, target]. Times are in UTC, and NaN becomes null."""
+    """A row for each sample, lead and target of arrays [n, lead, target]. Times are UTC, NaN null, classes labels."""
     layout = samples.layout
     shape = (len(samples), layout.leads, len(layout.targets))
     sample, lead, target = np.indices(shape, dtype=np.int32).reshape(3, -1)
@@ -27,4 +27,8 @@ def long_table(samples: Samples, columns: Mapping[str, Floats]) -> pl.DataFrame:
         },
         nan_to_null=True,
     )
+    if layout.classes:
+        labels = pl.Series(layout.classes, dtype=pl.Enum(layout.classes))
+        numbered = columns.keys() - {column.name for column in layout.answers}
+        table = table.with_columns(labels.gather(table[name].cast(pl.UInt32)).alias(name) for name in numbered)
     return table.with_columns(pl.col("origin", "time").cast(pl.Datetime("us", "UTC")))

@@ -1,0 +1,64 @@
+"""Which sensor earned its cost: the held-out answers with all inputs, against those of models with fewer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from rootzone.samples.layout import HISTORY, Layout
+from rootzone.scoring.difference import Gain, gain
+from rootzone.scoring.pooling import Pooling
+
+Sources = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Worth:
+    cases: pl.DataFrame
+    """inputs, score (accuracy or MAE); and gain, gain_low, gain_high: by how many % all inputs have less error."""
+    sentences: list[str]
+    unit: str | None
+    blocks: str
+
+
+def subsets(layout: Layout) -> dict[Sources, str]:
+    """Each source alone and each left out, with what to call them."""
+    every = layout.sources
+    alone = {(one,): f"{one} only" for one in every}
+    return alone | {rest: alone.get(rest, f"without {one}") for one in every if (rest := _without(every, one))}
+
+
+def _without(sources: Sources, one: str) -> Sources:
+    return tuple(other for other in sources if other != one)
+
+
+def worth(held_out: pl.DataFrame, fewer: Mapping[Sources, pl.Series], layout: Layout) -> Worth:
+    """`fewer` has the answers for the rows of `held_out`, for each of `subsets`."""
+    pooling, names = Pooling.of(held_out, layout), subsets(layout)
+    tables = {sources: held_out.with_columns(fewer=answers) for sources, answers in fewer.items()}
+    gains = {sources: gain(table, "value", "fewer", pooling) for sources, table in tables.items()}
+
+    def score(table: pl.DataFrame, column: str) -> float:
+        error: float = table.select(pooling.error(column).abs().mean()).item()
+        return 1 - error if layout.classes else error
+
+    rows: list[tuple[object, ...]] = [("all", score(held_out, "value"), None, None, None)]
+    rows += [(names[s], score(tables[s], "fewer"), g.share, g.low, g.high) for s, g in gains.items()]
+    schema = {"inputs": pl.String} | dict.fromkeys(["score", "gain", "gain_low", "gain_high"], pl.Float64)
+    cases = pl.DataFrame(rows, schema, orient="row").with_columns(pl.col("^gain.*$") * 100)
+    sentences = [_sentence(one, gains[_without(layout.sources, one)], layout) for one in layout.sources]
+    if HISTORY in layout.sources and len(layout.sensors) > 1:
+        sentences.insert(0, _sentence("snapshots together", gains[HISTORY,], layout))
+    return Worth(cases, sentences, pooling.unit, pooling.blocks)
+
+
+def _sentence(source: str, found: Gain, layout: Layout) -> str:
+    cameras = {sensor.name for sensor in layout.sensors if sensor.kind != "features"}
+    name = f"the camera ({source})" if source in cameras and HISTORY in layout.sources else f"the {source}"
+    named = source not in {*cameras, HISTORY, "features", "snapshots together"}
+    question = f"Did {name}{' sensor' * named} help?"
+    change = f"{abs(found.share):.0%} {'less' if found.share >= 0 else 'more'} error with it than without"
+    if found.low is None or found.high is None:
+        return f"{question} There is too little test data to tell: {change}."
+    answer = "Yes" if found.low > 0 else "No" if found.high <= 0 or found.share <= 0 else "Not beyond chance"
+    return f"{question} {answer}: {change} (95% confidence: {found.low:.0%} to {found.high:.0%} less)."

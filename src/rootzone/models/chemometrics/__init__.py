@@ -1,0 +1,1 @@
+"""Band selection, kernel machines and their peers, for snapshots. Predicting with any of them needs NumPy alone."""

@@ -1,0 +1,69 @@
+"""What `auto` does with classes, spectra and photos: it tries preprocessing and learners, and blends the best."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from rootzone.models.chemometrics.chooser import Chooser
+from rootzone.models.chemometrics.judging import Judge
+from rootzone.models.chemometrics.learners import Forest, Kelm, Knn, Svm
+from rootzone.models.chemometrics.named import CS
+from rootzone.models.chemometrics.table import Table, View
+from rootzone.models.chemometrics.trials import Member, Trials, Tried, Views
+from rootzone.threads import side_by_side
+
+_PREPROCESSING = ((), ("snv",), ("d1",), ("snv", "d1"), ("d2",), ("absorbance",), ("absorbance", "d1"))
+_KERNELS = (Kelm(1), Kelm(1, (0.7,)), Kelm(1, (2.5,)))
+_KEPT = 2
+"""Of one kernel's or one PLS's settings. The rest are near copies, and would crowd the other learners out."""
+_FOREST_ROWS, _FOREST_COLUMNS = 60, 100
+
+
+def _views(table: Table, source: str) -> list[View]:
+    spectrum = len(table.wavelengths.get(source, ())) >= 3
+    return [View(source, steps) for steps in (_PREPROCESSING if spectrum else [()])]
+
+
+@dataclass
+class Panel(Chooser):
+    blends: ClassVar[bool] = True
+
+    def _tried(self, trials: Trials, judge: Judge) -> Tried:
+        losses: dict[Member, float] = {}
+        tried: Tried = {}
+
+        def run(jobs: list[Callable[[], Tried]]) -> None:
+            for found, own in side_by_side(lambda job: (one := job(), judge.loss(np.array([*one.values()]))), jobs):
+                for loss, member in sorted(zip(own.tolist(), found, strict=True), key=lambda pair: pair[0])[:_KEPT]:
+                    tried[member], losses[member] = found[member], loss
+
+        def quick(views: Views) -> list[Callable[[], Tried]]:
+            kelms = [partial(trials.kelms, views, kernel, CS) for kernel in _KERNELS]
+            return [*kelms, partial(trials.least_squares, views, 20)]
+
+        table = trials.table
+        run([job for source in table.raw for view in _views(table, source) for job in quick((view,))])
+        ranked = sorted(losses, key=losses.__getitem__)
+        best = tuple(dict.fromkeys(next(m.views[0] for m in ranked if m.views[0].source == s) for s in table.raw))
+        jobs = quick(best) + _mixes(trials, best, ranked[0].views[0]) if len(best) > 1 else []
+        for view in (view for view in best if len(table.wavelengths.get(view.source, ())) >= 20):
+            jobs += [partial(trials.least_squares, (one,), 10, "cars") for one in {view: 0, View(view.source): 0}]
+        run(jobs)
+        views = min(losses, key=losses.__getitem__).views
+        peers = [[Svm(c, 1.0) for c in (1.0, 10.0, 100.0)], [Knn(5), Knn(15)]]
+        jobs = [partial(trials.refitting, views, learners) for learners in peers]
+        # Trees find thresholds in a few features. On hundreds of bands they are slow, and lose to the kernels.
+        narrow = tuple(view for view in best if table.values(view).shape[1] <= _FOREST_COLUMNS)
+        run(jobs + [partial(trials.refitting, narrow, [Forest(60)])] * bool(narrow and len(trials.y) >= _FOREST_ROWS))
+        return tried
+
+
+def _mixes(trials: Trials, views: Views, leader: View) -> list[Callable[[], Tried]]:
+    """Multi-kernel machines: with equal shares, and with most for the source that does best alone."""
+    leading = np.array([view == leader for view in views])
+    shares = [tuple((raw / raw.sum()).tolist()) for raw in (1.0 + lead * leading for lead in (0, 3 * len(views)))]
+    widths = [tuple(kernel.widths) * len(views) for kernel in _KERNELS]
+    return [partial(trials.kelms, views, Kelm(1, own, share), CS) for own in widths for share in shares]
