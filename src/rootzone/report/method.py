@@ -24,7 +24,7 @@ _TRUST = {
 
 def method_blocks(found: Findings) -> list[Block]:
     study, layout = found.dataset.study, found.samples.layout
-    forecast, longest = layout.kind == "forecast", spoken(layout.max_gap * layout.clock.step)
+    longest = spoken(layout.max_gap * layout.clock.step)
     gaps = (
         f"Gaps of up to {longest} are interpolated inside a window; longer ones stay" if layout.max_gap else "Gaps stay"
     )

@@ -15,16 +15,18 @@ from rootzone.models.chemometrics.table import Table, View
 from rootzone.models.chemometrics.trials import Member, Trials, Tried, Views
 from rootzone.threads import side_by_side
 
-_PREPROCESSING = ((), ("snv",), ("d1",), ("snv", "d1"), ("d2",), ("absorbance",), ("absorbance", "d1"))
-_KERNELS = (Kelm(1), Kelm(1, (0.7,)), Kelm(1, (2.5,)))
+_PREPROCESSING = ((), ("snv",), ("absorbance",), ("d1",), ("snv", "d1"), ("absorbance", "d1"), ("d2",))
+_WIDE = (("d1 100 nm",), ("d2 60 nm",), ("d2 120 nm",))
+"""For spectra with bands to spare: derivatives of broad features, with less noise."""
+_KERNELS = (Kelm(1), Kelm(1, (1.0,)), Kelm(1, (3.0,)))
 _KEPT = 2
 """Of one kernel's or one PLS's settings. The rest are near copies, and would crowd the other learners out."""
 _FOREST_ROWS, _FOREST_COLUMNS = 60, 100
 
 
 def _views(table: Table, source: str) -> list[View]:
-    spectrum = len(table.wavelengths.get(source, ())) >= 3
-    return [View(source, steps) for steps in (_PREPROCESSING if spectrum else [()])]
+    bands = len(table.wavelengths.get(source, ()))
+    return [View(source, steps) for steps in (_PREPROCESSING + _WIDE * (bands >= 20) if bands >= 3 else [()])]
 
 
 @dataclass
@@ -41,7 +43,8 @@ class Panel(Chooser):
                     tried[member], losses[member] = found[member], loss
 
         def quick(views: Views) -> list[Callable[[], Tried]]:
-            kelms = [partial(trials.kelms, views, kernel, CS) for kernel in _KERNELS]
+            kernels = _KERNELS[views[0].source in trials.table.wavelengths and len(views) == 1 :]  # PLS is linear too
+            kelms = [partial(trials.kelms, views, kernel, CS) for kernel in kernels]
             return [*kelms, partial(trials.least_squares, views, 20)]
 
         table = trials.table
