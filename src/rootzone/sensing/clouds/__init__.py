@@ -1,0 +1,1 @@
+"""Plant height from point clouds. Lengths are in metres throughout."""
