@@ -60,6 +60,11 @@ class Cube:
     """Each band is a file of its own, and so may have had a lens of its own."""
     notes: tuple[str, ...] = ()
 
+    @property
+    def plain_counts(self) -> bool:
+        """Whole numbers with none missing, which can be summed as they are stored."""
+        return self.dtype.kind in "ui" and self.no_data is None and self.unusable_from is None
+
     def counts(self, part: Part) -> Stored:
         return part.of(self.stored())
 
@@ -84,7 +89,7 @@ class Cube:
         """Runs of rows of a size to work on. Where only some `bands` are read, they are longer."""
         stop = self.shape[0] if stop is None else stop
         # The limit on all bands is there because pages of the map are resident even if one value of each is read.
-        step = max(1, _BLOCK // (max(bands or self.shape[1], self.shape[1] // 8) * self.shape[2]))
+        step = max(1, _BLOCK // (max(bands or self.shape[1], self.shape[1] // 16) * self.shape[2]))
         return (slice(row, min(row + step, stop)) for row in range(start, stop, step))
 
 

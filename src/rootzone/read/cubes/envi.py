@@ -1,6 +1,7 @@
 """ENVI cubes: a text header beside a file of bare values."""
 
 import math
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -94,7 +95,8 @@ def nanometres(header: Header) -> Floats | None:
 def _existing(base: Path, suffixes: tuple[str, ...]) -> list[Path]:
     """One spelling of each, as both exist where the file system ignores case."""
     spellings = ([Path(f"{base}{spelled}") for spelled in (suffix, suffix.upper())] for suffix in suffixes)
-    return [path for paths in spellings if (path := next(filter(Path.is_file, paths), None))]
+    # Unlike Path.is_file, this does not raise when the suffix makes the name too long.
+    return [path for paths in spellings if (path := next(filter(os.path.isfile, paths), None))]
 
 
 def _only_data(header: Path) -> Path:

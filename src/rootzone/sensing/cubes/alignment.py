@@ -7,7 +7,7 @@ import numpy as np
 
 from rootzone.read.cubes.cube import Stored, check_memory, in_memory
 from rootzone.sensing.contract import Floats
-from rootzone.sensing.cubes.bands import Bands, saturated
+from rootzone.sensing.cubes.bands import Bands, quantile, saturated
 
 FIXED_NM = 560
 """The band nearest to this stays in place. Green is the middle lens of MicaSense's cameras."""
@@ -92,8 +92,8 @@ def homography(fixed: Floats, moving: Floats) -> Floats | None:
 
 def _edges(image: Floats) -> Floats:
     """The strength of edges, as a leaf is dark on soil in the red and bright in the near infrared."""
-    known = np.isfinite(image)
-    typical = max(float(np.median(image[::4, ::4][known[::4, ::4]])), 1e-12) if known[::4, ::4].any() else 1.0
+    known, sample = np.isfinite(image), image[::4, ::4]
+    typical = quantile(sample[sample > 0], 0.5) or 1.0
     smooth = cv2.GaussianBlur(np.log(np.where(known, image / typical, 1).clip(0) + 0.1), (5, 5), 1)
     return np.asarray(np.sqrt(cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))), np.float32)
 

@@ -48,7 +48,9 @@ class Bands:
         if self.white:
             span = self.white.values(part) - dark
             gain = gain / np.where(span > 0, span, np.float32(np.nan))
-        return np.asarray((values - dark) * gain)
+        values = values - dark
+        values *= gain
+        return values
 
     def image(self, numbers: Sequence[int] | Numbers) -> Floats:
         """[row, column]: the mean of some bands, numbered as in `wavelengths`. NaN where none has a value."""
@@ -63,32 +65,25 @@ class Bands:
         return np.flatnonzero(np.abs(self.wavelengths - nearest) <= reach)
 
 
-def band_means(bands: Bands, mask: Mask, corner: Corner = (0, 0)) -> Floats:
-    """The mean value of each band under a mask, over the cells that have one; NaN if there is none.
+@dataclass(frozen=True)
+class Means:
+    values: Floats
+    """By band. NaN where no pixel has a value."""
+    saturated: int
+    """Pixels that were left out, with all their bands: to drop only the bright ones would bend the spectrum."""
 
-    `saturated` tells which pixels to take out of the mask first.
-    """
-    cube = bands.cube
-    # Where all rows share one calibration, it is applied once, to the columns' mean counts: the result is the same.
-    layers = [layer.shape[0] for layer in (bands.dark, bands.white, cube.offset, cube.gain) if layer is not None]
-    late = all(rows == 1 for rows in layers)
-    whole = late and cube.dtype.kind in "ui" and cube.no_data is None
-    sums, counts = np.zeros(cube.shape[1:]), np.zeros((1 if whole else cube.shape[1], cube.shape[2]))
-    for part, _, inside in _covered(cube, mask, corner):
-        if whole:
-            block, used = cube.counts(part), inside[:, None]
-            sums[:, part.columns] += _sum_of_rows(block, used)
-        else:
-            block = cube.values(part) if late else bands.values(part)
-            used = inside[:, None] & ~np.isnan(block)
-            sums[:, part.columns] += np.where(used, block, 0).sum(axis=0, dtype=float)
-        counts[:, part.columns] += used.sum(axis=0, dtype=np.int32)
-    with np.errstate(invalid="ignore"):
-        means: Floats = (sums / counts)[None]
-        means = cube.corrected(means, Part()) if whole else means
-        means = (bands.calibrated(means, Part()) if late else means)[0]
-        weights = np.where(np.isnan(means), 0, counts)
-        return np.asarray(np.where(weights > 0, means * weights, 0).sum(axis=1) / weights.sum(axis=1))[bands.order]
+
+def band_means(bands: Bands, mask: Mask, corner: Corner = (0, 0)) -> Means:
+    """The mean of each band under a mask, over the cells that have a value."""
+    if _summable(bands) and bands.clipped is None and len(bands.order) == bands.cube.shape[1]:
+        # Most canopies have no saturated pixel, and then one pass is enough.
+        values, peak = _means_of_counts(bands, mask, corner)
+        if peak < ceiling(bands.cube, peak):
+            return Means(values, 0)
+    clipped = saturated(bands, mask, corner)
+    mask = mask & ~clipped
+    values = _means_of_counts(bands, mask, corner)[0] if _summable(bands) else _means_of_values(bands, mask, corner)
+    return Means(values, int(clipped.sum()))
 
 
 def saturated(bands: Bands, mask: Mask, corner: Corner = (0, 0)) -> Mask:
@@ -118,12 +113,25 @@ def ceiling(cube: Cube, peak: float) -> float:
 
 def known_mean(values: Floats, axis: int) -> Floats:
     """NumPy's nanmean, without its warning and its cost where nothing is missing."""
-    mean = values.mean(axis=axis)
+    mean = values.sum(axis=axis)
+    mean /= values.shape[axis]
     if np.isnan(mean).any():
         known = ~np.isnan(values)
         with np.errstate(invalid="ignore"):
             mean = np.where(known, values, 0).sum(axis=axis) / known.sum(axis=axis, dtype=np.float32)
     return np.asarray(mean)
+
+
+def total_type(cube: Cube) -> type[np.number]:
+    """For sums down the columns. Those of 16 bits fit in 32, which is quicker than floats."""
+    return np.int32 if cube.dtype.itemsize <= 2 and cube.shape[0] < 2**15 else np.float64
+
+
+def quantile(values: Floats, share: float) -> float:
+    """The nearest value, of those that are known; 0 if none is."""
+    known = values[np.isfinite(values)]
+    rank = round(share * (len(known) - 1))
+    return float(np.partition(known, rank)[rank]) if len(known) else 0.0
 
 
 def _covered(cube: Cube, mask: Mask, corner: Corner) -> Iterator[tuple[Part, tuple[slice, slice], Mask]]:
@@ -138,7 +146,51 @@ def _covered(cube: Cube, mask: Mask, corner: Corner) -> Iterator[tuple[Part, tup
             yield Part(rows, columns=slice(left + used[0], left + used[-1] + 1)), place, mask[place]
 
 
-def _sum_of_rows(block: Stored, used: Mask) -> Stored:
-    # Sums of 16 bits fit in 32, which is twice as quick as floats.
-    narrow = block.dtype.itemsize <= 2 and len(block) < 2**15
-    return np.asarray((block * used.astype(block.dtype.name)).sum(axis=0, dtype=np.int32 if narrow else float))
+def _same_in_all_rows(bands: Bands) -> bool:
+    """Then calibrating each column's mean gives what calibrating each of its pixels would."""
+    layers = bands.dark, bands.white, bands.cube.offset, bands.cube.gain
+    return all(layer is None or layer.shape[0] == 1 for layer in layers)
+
+
+def _summable(bands: Bands) -> bool:
+    return bands.cube.plain_counts and _same_in_all_rows(bands)
+
+
+def _means_of_counts(bands: Bands, mask: Mask, corner: Corner) -> tuple[Floats, float]:
+    """And the highest count."""
+    cube, peak = bands.cube, 0.0
+    sums, counts = np.zeros(cube.shape[1:], total_type(cube)), np.zeros(cube.shape[2], np.float32)
+    # One buffer for all blocks: fresh memory for each would cost as much as the sums.
+    buffer = np.empty(next(cube.blocks()).stop * sums.size, cube.dtype.name)
+    for part, _, inside in _covered(cube, mask, corner):
+        stored = cube.counts(part)
+        block = np.multiply(stored, inside[:, None].astype(buffer.dtype), buffer[: stored.size].reshape(stored.shape))
+        peak = max(peak, float(block.max()))
+        fits = cube.dtype.kind == "u" and peak * len(block) < np.iinfo(cube.dtype).max
+        sums[:, part.columns] += block.sum(axis=0, dtype=buffer.dtype if fits else sums.dtype)
+        counts[part.columns] += inside.sum(axis=0)
+    used = np.flatnonzero(counts)
+    part = Part(columns=slice(used[0], used[-1] + 1) if len(used) else slice(1))
+    counts = counts[part.columns]
+    means = cube.corrected(sums[None, :, part.columns].astype(np.float32) / np.maximum(counts, 1), part)
+    return _over_columns(bands.calibrated(means, part)[0], counts)[bands.order], peak
+
+
+def _means_of_values(bands: Bands, mask: Mask, corner: Corner) -> Floats:
+    cube, late = bands.cube, _same_in_all_rows(bands)
+    sums, counts = np.zeros(cube.shape[1:]), np.zeros(cube.shape[1:], np.int32)
+    for part, _, inside in _covered(cube, mask, corner):
+        block = cube.values(part) if late else bands.values(part)
+        used = inside[:, None] & ~np.isnan(block)
+        sums[:, part.columns] += np.where(used, block, 0).sum(axis=0, dtype=float)
+        counts[:, part.columns] += used.sum(axis=0, dtype=np.int32)
+    means = sums / np.maximum(counts, 1)
+    return _over_columns(bands.calibrated(means[None], Part())[0] if late else means, counts)[bands.order]
+
+
+def _over_columns(means: Floats, counts: Stored) -> Floats:
+    """[band] from the means of columns [band, column], each by its pixels."""
+    known = ~np.isnan(means)
+    weights = known * counts
+    with np.errstate(invalid="ignore"):
+        return np.asarray((means * weights).sum(axis=1, dtype=float, where=known) / weights.sum(axis=1, dtype=float))

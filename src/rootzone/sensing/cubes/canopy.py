@@ -6,12 +6,14 @@ import numpy as np
 from rootzone.agronomy.indices import EDGE, NIR, RED, Band, normalised_difference
 from rootzone.errors import RootzoneError
 from rootzone.sensing.contract import Floats, Mask
-from rootzone.sensing.cubes.bands import Bands
+from rootzone.sensing.cubes.bands import Bands, quantile
 from rootzone.study.captures.cube import CubeCaptures
 
 _INDICES = {"ndvi": (RED, "red", 0.4), "ndre": (EDGE, "red edge", 0.1)}
 """The band to set against the near infrared, and the least that canopy has. 0.4 is the water stress paper's."""
-_BINS, _WELL_LIT = 256, 0.9
+_BINS = 256
+_WELL_LIT, _BRIGHTEST = 0.9, 0.999
+"""Quantiles: of a canopy, and of an image but for its glints."""
 
 
 def canopy_mask(bands: Bands, settings: CubeCaptures) -> Mask:
@@ -19,12 +21,13 @@ def canopy_mask(bands: Bands, settings: CubeCaptures) -> Mask:
         return np.ones(bands.shape, bool)
     mask = _bright(bands, settings) if settings.canopy == "brightness" else _green(bands, settings)
     _, patches, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    return np.asarray(mask & (stats[:, cv2.CC_STAT_AREA] >= settings.smallest)[patches])
+    return np.asarray(mask & (stats[:, cv2.CC_STAT_AREA] >= settings.smallest)[np.asarray(patches, np.int32)])
 
 
 def otsu(values: Floats, low: float, high: float) -> tuple[float, float]:
     """The threshold that parts the values best, and the mean of those below it. `low` if nothing parts them."""
-    counts, edges = np.histogram(values.clip(low, high), _BINS, (low, high))
+    bins = ((values - low) * (_BINS / (high - low))).clip(0, _BINS - 1).astype(np.uint8)
+    counts, edges = np.bincount(bins, minlength=_BINS), np.linspace(low, high, _BINS + 1)
     below, moment = np.cumsum(counts), np.cumsum(counts * (edges[:-1] + edges[1:]) / 2)
     cuts = np.flatnonzero((below > 0) & (below < below[-1]))
     if not len(cuts):
@@ -41,7 +44,7 @@ def _green(bands: Bands, settings: CubeCaptures) -> Mask:
     band, name, least = _INDICES[settings.canopy]
     least = least if settings.threshold is None else settings.threshold
     other, nir = _image(bands, band, name, settings), _image(bands, NIR, "near-infrared", settings)
-    lit = np.isfinite(other) & (nir > settings.darkest * (1 if bands.is_reflectance else _brightest(nir)))
+    lit = np.isfinite(other) & (nir > settings.darkest * (1 if bands.is_reflectance else quantile(nir, _BRIGHTEST)))
     index = normalised_difference(nir[lit], other[lit].clip(0))
     if settings.otsu:
         cut, mean_below = otsu(index, -1, 1)
@@ -49,7 +52,7 @@ def _green(bands: Bands, settings: CubeCaptures) -> Mask:
         least = max(least, cut) if mean_below < least else least
     mask = np.zeros(bands.shape, bool)
     mask[lit] = index > least
-    return np.asarray(mask & (nir >= settings.shade * np.quantile(nir[mask], _WELL_LIT))) if mask.any() else mask
+    return mask & (nir >= settings.shade * quantile(nir[mask], _WELL_LIT))
 
 
 def _bright(bands: Bands, settings: CubeCaptures) -> Mask:
@@ -60,15 +63,9 @@ def _bright(bands: Bands, settings: CubeCaptures) -> Mask:
     least = settings.threshold
     if least is None:
         least = settings.darkest if bands.is_reflectance else 0
-    if settings.otsu and (top := _brightest(image)) > 0:
+    if settings.otsu and (top := quantile(image, _BRIGHTEST)) > 0:
         least = max(least, otsu(image[np.isfinite(image)], 0, top)[0])
     return image > least
-
-
-def _brightest(image: Floats) -> float:
-    """But for glints."""
-    known = image[np.isfinite(image)]
-    return float(np.quantile(known, 0.999)) if len(known) else 0.0
 
 
 def _image(bands: Bands, band: Band, name: str, settings: CubeCaptures) -> Floats:

@@ -7,7 +7,7 @@ from rootzone.errors import RootzoneError
 from rootzone.read.cubes import files_of, taken
 from rootzone.read.masks import read_mask
 from rootzone.sensing.contract import Capture, Floats, Mask, Measured, Picture, Plant
-from rootzone.sensing.cubes.bands import Bands, band_means, saturated
+from rootzone.sensing.cubes.bands import Bands, band_means, quantile
 from rootzone.sensing.cubes.canopy import canopy_mask
 from rootzone.sensing.cubes.opening import open_bands
 from rootzone.sensing.cubes.smoothing import smoothed, usual_window
@@ -46,20 +46,21 @@ def pseudo_colour(bands: Bands) -> tuple[Picture, Mask]:
     own = bands.wavelengths
     natural = all(np.abs(own - nm).min() < 35 for nm in _COLOURS)
     picture, seen = np.empty((*bands.shape, 3), np.uint8), np.zeros(bands.shape, bool)
-    images = [bands.image(bands.around(nm, 2)) for nm in (_COLOURS if natural else np.quantile(own, [0.9, 0.5, 0.1]))]
+    images = [bands.image(bands.around(nm, 0)) for nm in (_COLOURS if natural else np.quantile(own, [0.9, 0.5, 0.1]))]
     tops = [_top(image) for image in images]
     for channel, image in enumerate(images):
         seen |= ~np.isnan(image)
         # Counts have no common white, so there each band gets its own.
         top = max(tops) if bands.is_reflectance else tops[channel]
-        picture[..., channel] = 255 * np.sqrt(np.minimum(np.fmax(image, 0) / top, 1))
+        image *= 255**2 / top
+        picture[..., channel] = np.sqrt(np.fmax(image, 0, out=image).clip(max=255**2, out=image), out=image)
     return picture, seen
 
 
 def _top(image: Floats) -> float:
     step = 1 + max(image.shape) // 200
     sample = image[::step, ::step]
-    return float(np.quantile(lit, 0.99)) if len(lit := sample[sample > 0]) else 1.0
+    return quantile(sample[sample > 0], 0.99) or 1.0
 
 
 def _mask(bands: Bands, capture: Capture, settings: CubeCaptures) -> Mask:
@@ -74,16 +75,14 @@ def _mask(bands: Bands, capture: Capture, settings: CubeCaptures) -> Mask:
 def _plant(bands: Bands, canopy: Mask, seen: Mask, place: tuple[slice, slice], settings: CubeCaptures) -> Plant:
     own, mask, corner = bands.wavelengths, canopy[place], (place[0].start, place[1].start)
     pixels, notes = int(mask.sum()), []
-    # A saturated pixel goes with all its bands: to drop only the bright ones would bend the spectrum.
-    clipped = saturated(bands, mask, corner)
-    spectrum = band_means(bands, mask & ~clipped, corner)
-    spectrum = smoothed(own, spectrum, usual_window(own) if settings.smoothing is None else settings.smoothing)
+    means = band_means(bands, mask, corner)
+    spectrum = smoothed(own, means.values, usual_window(own) if settings.smoothing is None else settings.smoothing)
     missing = np.isnan(spectrum)
     if not pixels:
         notes.append("no canopy was found")
-    elif (share := clipped.sum() / pixels) > _NOTEWORTHY:
+    elif (share := means.saturated / pixels) > _NOTEWORTHY:
         notes.append(f"{share:.0%} of the canopy is saturated, and left out of its spectrum")
-    if pixels > clipped.sum() and missing.any():
+    if pixels > means.saturated and missing.any():
         notes.append(f"{missing.sum()} of {len(own)} bands have no data or no usable reference")
     traits = {"canopy_pixels": float(pixels), "cover": pixels / int(seen[place].sum())} if pixels else {}
     traits |= indices.indices(own, spectrum) if bands.is_reflectance else {}

@@ -7,7 +7,7 @@ import numpy as np
 
 from rootzone.errors import RootzoneError
 from rootzone.sensing.contract import Floats, Mask
-from rootzone.sensing.cubes.bands import Bands, band_means, saturated
+from rootzone.sensing.cubes.bands import Bands, band_means
 from rootzone.sensing.overlay import windows
 from rootzone.study.captures.common import Box
 
@@ -31,13 +31,13 @@ def panel_means(bands: Bands, box: Box | None) -> tuple[Floats, tuple[str, ...]]
             mask[windows({"panel_box": box}, bands.shape)["panel_box"]] = True
         except RootzoneError as error:
             raise RootzoneError(f"{path}: {error}") from error
-    clipped = saturated(bands, mask)
-    if (share := clipped.sum() / mask.sum()) > 0.05:
+    found = band_means(bands, mask)
+    if (share := found.saturated / mask.sum()) > 0.05:
         raise RootzoneError(f"{path}: {share:.0%} of the panel is saturated. Take it again with a shorter exposure.")
-    means = band_means(bands, mask & ~clipped)
+    means = found.values
     if not np.all(means[checked] > 0):
         raise RootzoneError(f"{path}: the panel is black, or outside some band's view. Check `panel_box` and `dark`.")
-    uneven = max(float(np.nanstd(bands.image([number])[mask])) / means[number] for number in checked)
+    uneven = max(float(np.nanstd(bands.image([number])[mask])) / means[number] for number in checked.tolist())
     notes = (f"the panel in {path.name} varies by {uneven:.0%}: it is shaded, or its box is off",) * bool(
         uneven > _EVEN
     )
@@ -59,7 +59,9 @@ def find_panels(image: Floats) -> list[Mask]:
     mean = cv2.blur(small, (5, 5))
     flat = cv2.blur(small**2, (5, 5)) - mean**2 < (_FLAT * mean) ** 2
     found = []
-    for contour in cv2.findContours(flat.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+    contours, family = cv2.findContours(flat.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    # A contour with a parent is a hole, such as the one that the panel leaves in its flat frame.
+    for contour in (one for number, one in enumerate(contours) if family[0, number, 3] < 0):
         centre, sides, angle = cv2.minAreaRect(contour)
         if min(sides) < 12 or max(sides) > 1.5 * min(sides) or cv2.contourArea(contour) < 0.88 * sides[0] * sides[1]:
             continue

@@ -10,7 +10,7 @@ from rootzone.errors import RootzoneError
 from rootzone.read.cubes import read_cube
 from rootzone.read.cubes.cube import Cube, Part, describe, in_memory
 from rootzone.sensing.contract import Floats
-from rootzone.sensing.cubes.bands import Bands, ceiling
+from rootzone.sensing.cubes.bands import Bands, ceiling, total_type
 from rootzone.study.captures.cube import CubeCaptures, Reflectance
 
 _SAME_NM = 1.0
@@ -29,15 +29,7 @@ def reference(files: Sequence[Path], role: str, capture: Cube, settings: CubeCap
         cube = replace(cube, unusable_from=limit)
     if rows == capture.shape[0] > 1 and not settings.average_lines:
         return cube
-    sums, counts = np.zeros(cube.shape[1:]), np.zeros(cube.shape[1:], np.int32)
-    for block in cube.blocks():
-        values = cube.values(Part(block))
-        missing = np.isnan(values)
-        values[missing] = 0
-        sums += values.sum(axis=0)
-        counts += len(values) - missing.sum(axis=0, dtype=np.int32)
-    with np.errstate(invalid="ignore"):
-        return in_memory(cube.path, (sums / counts).astype(np.float32)[None], notes=cube.notes)
+    return in_memory(cube.path, _mean_line(cube).astype(np.float32, copy=False), notes=cube.notes)
 
 
 def read_like(files: Sequence[Path], role: str, capture: Cube, settings: CubeCaptures) -> Cube:
@@ -89,6 +81,21 @@ def by_band(reflectance: Reflectance, key: str, cube: Cube) -> Floats:
     else:
         values = np.broadcast_to(reflectance, cube.shape[1])
     return np.asarray(values, np.float32).reshape(1, -1, 1)
+
+
+def _mean_line(cube: Cube) -> Floats:
+    if cube.plain_counts and (cube.gain is None or len(cube.gain) == 1):
+        total = np.zeros((1, *cube.shape[1:]), total_type(cube))
+        for rows in cube.blocks():
+            total += cube.counts(Part(rows)).sum(axis=0, dtype=total.dtype)
+        return cube.corrected(total.astype(np.float32) / cube.shape[0], Part())
+    sums, counts = np.zeros((1, *cube.shape[1:])), np.zeros(cube.shape[1:], np.int32)
+    for rows in cube.blocks():
+        values = cube.values(Part(rows))
+        known = ~np.isnan(values)
+        sums += np.where(known, values, 0).sum(axis=0, dtype=float)
+        counts += known.sum(axis=0, dtype=np.int32)
+    return sums / np.where(counts > 0, counts, np.nan)
 
 
 def _mismatch(cube: Cube, role: str, capture: Cube) -> RootzoneError:
