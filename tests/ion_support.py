@@ -5,7 +5,7 @@ from functools import cache
 
 import polars as pl
 
-from rootzone.samples.dataset import read_dataset
+from rootzone.samples.loading import read_dataset
 from rootzone.samples.observed import Observed
 from rootzone.samples.observed_layout import observed_layout
 from rootzone.samples.sources import Sources

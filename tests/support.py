@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from rootzone.samples.clock import HOUR, Clock
-from rootzone.samples.dataset import read_dataset
 from rootzone.samples.grid import Grid
 from rootzone.samples.layout import Column, Layout
+from rootzone.samples.loading import read_dataset
 from rootzone.samples.samples import forecast_origins
 from rootzone.samples.sources import Sources
 from rootzone.study import load_study

@@ -10,12 +10,13 @@ if TYPE_CHECKING:
     from rootzone.workflows.check import check
     from rootzone.workflows.compare import compare
     from rootzone.workflows.demo import demo
+    from rootzone.workflows.extract import extract
     from rootzone.workflows.fit import fit
     from rootzone.workflows.init import init
     from rootzone.workflows.run import Run, load
     from rootzone.workflows.tidy import tidy
 
-__all__ = ["RootzoneError", "Run", "advise", "check", "compare", "demo", "fit", "init", "load", "tidy"]
+__all__ = ["RootzoneError", "Run", "advise", "check", "compare", "demo", "extract", "fit", "init", "load", "tidy"]
 _HOMES = {"Run": "run", "load": "run"}
 """Every other verb lives in the module of its own name."""
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from support import START, bucket_log, bucket_study, log
 
 import rootzone
-from rootzone.samples.dataset import read_dataset
+from rootzone.samples.loading import read_dataset
 from rootzone.samples.sources import Sources
 from rootzone.study import load_study
 

@@ -12,9 +12,9 @@ from support import START, WC, dataset, gridded, log
 
 from rootzone.errors import RootzoneError
 from rootzone.samples.clock import HOUR
-from rootzone.samples.dataset import read_dataset
 from rootzone.samples.doubts import all_doubts
 from rootzone.samples.irregular import increments
+from rootzone.samples.loading import read_dataset
 from rootzone.samples.sources import Sources
 from rootzone.study import load_study
 

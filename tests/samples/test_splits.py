@@ -9,7 +9,7 @@ from support import bucket_log, bucket_samples, bucket_study
 from rootzone.errors import RootzoneError
 from rootzone.samples import splits
 from rootzone.samples.clock import HOUR
-from rootzone.samples.dataset import read_dataset
+from rootzone.samples.loading import read_dataset
 from rootzone.samples.sources import Sources
 from rootzone.study import load_study
 from rootzone.workflows.folds import plan_folds

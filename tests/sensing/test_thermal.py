@@ -8,8 +8,8 @@ from rootzone.agronomy.stress import cwsi
 from rootzone.errors import RootzoneError
 from rootzone.read.thermal import read_thermal
 from rootzone.sensing.contract import WHOLE, Capture
-from rootzone.sensing.thermal import measure
 from rootzone.sensing.thermal.canopy import find_canopy
+from rootzone.sensing.thermal.measure import measure
 from rootzone.simulate import thermal as camera
 from rootzone.simulate.plants import seedling
 from rootzone.study.captures.thermal import ThermalCaptures

@@ -24,7 +24,7 @@ class Worth:
 def subsets(layout: Layout) -> dict[Sources, str]:
     """Each source alone and each left out, with what to call them."""
     every = layout.sources
-    alone = {(one,): f"{one} only" for one in every}
+    alone: dict[Sources, str] = {(one,): f"{one} only" for one in every}
     return alone | {rest: alone.get(rest, f"without {one}") for one in every if (rest := _without(every, one))}
 
 
@@ -46,19 +46,25 @@ def worth(held_out: pl.DataFrame, fewer: Mapping[Sources, pl.Series], layout: La
     rows += [(names[s], score(tables[s], "fewer"), g.share, g.low, g.high) for s, g in gains.items()]
     schema = {"inputs": pl.String} | dict.fromkeys(["score", "gain", "gain_low", "gain_high"], pl.Float64)
     cases = pl.DataFrame(rows, schema, orient="row").with_columns(pl.col("^gain.*$") * 100)
-    sentences = [_sentence(one, gains[_without(layout.sources, one)], layout) for one in layout.sources]
+    asked = {one: _without(layout.sources, one) for one in layout.sources}
     if HISTORY in layout.sources and len(layout.sensors) > 1:
-        sentences.insert(0, _sentence("snapshots together", gains[HISTORY,], layout))
+        asked["snapshots together"] = (HISTORY,)
+    sentences = [
+        _sentence(one, gains[rest], layout, score(held_out, "value"), score(tables[rest], "fewer"))
+        for one, rest in asked.items()
+    ]
     return Worth(cases, sentences, pooling.unit, pooling.blocks)
 
 
-def _sentence(source: str, found: Gain, layout: Layout) -> str:
+def _sentence(source: str, found: Gain, layout: Layout, both: float, without: float) -> str:
     cameras = {sensor.name for sensor in layout.sensors if sensor.kind != "features"}
     name = f"the camera ({source})" if source in cameras and HISTORY in layout.sources else f"the {source}"
     named = source not in {*cameras, HISTORY, "features", "snapshots together"}
     question = f"Did {name}{' sensor' * named} help?"
     change = f"{abs(found.share):.0%} {'less' if found.share >= 0 else 'more'} error with it than without"
+    if layout.classes:
+        change = f"right in {both:.0%} with it and {without:.0%} without"
     if found.low is None or found.high is None:
         return f"{question} There is too little test data to tell: {change}."
-    answer = "Yes" if found.low > 0 else "No" if found.high <= 0 or found.share <= 0 else "Not beyond chance"
-    return f"{question} {answer}: {change} (95% confidence: {found.low:.0%} to {found.high:.0%} less)."
+    answer = "Yes" if found.low > 0 else "No" if found.high <= 0.05 else "Not beyond chance"
+    return f"{question} {answer}: {change} (95% confidence: {found.low:.0%} to {found.high:.0%} less error)."

@@ -14,6 +14,7 @@ for command in (
     read.read,
     data.init,
     data.check,
+    data.extract,
     runs.fit,
     runs.predict,
     runs.explain,

@@ -35,3 +35,18 @@ def check(
     print(f"Page: {found.save(out or f'{study.stem}-check')}")
     if not found.ok:
         raise typer.Exit(1)
+
+
+def extract(
+    study: StudyFile,
+    data: DataFolder = None,
+    out: Annotated[Path | None, typer.Option(metavar="FOLDER", help="STUDY-extract, here, by default.")] = None,
+) -> None:
+    """Measure a study's captures: a table of traits, overlays to check by eye, and charts by treatment."""
+    folder = out or Path(f"{study.stem}-extract")
+    found = rootzone.extract(study, folder, data=data)
+    failures = [f"  ! {file}: {reason}" for _, file, reason in found.failures.head(10).iter_rows()]
+    print(found.summary, *failures, *["  ..."] * (len(found.failures) > 10), sep="\n")
+    print(f"Table: {folder / 'observations.csv'}\nPage: {folder / 'extract.html'}")
+    if len(found.failures) == found.captures:
+        raise typer.Exit(1)

@@ -13,14 +13,16 @@ if TYPE_CHECKING:
 
 
 def demo(
+    name: Annotated[str, typer.Argument(metavar="[NAME]", help="greenhouse, or water-stress.")] = "greenhouse",
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to write.")] = Path("rootzone-demo"),
     overwrite: Overwrite = False,
 ) -> None:
-    """Fit a simulated greenhouse, and leave its files as a template."""
-    run = rootzone.demo(out, overwrite=overwrite)
+    """Fit simulated data, and leave its files as a template."""
+    run = rootzone.demo(out, name=name, overwrite=overwrite)
     print("Simulated data: these figures are no evidence of accuracy.")
     _summarise(run, out / "run")
-    print(f"Forecast: {out / 'forecast.csv'}\nStudy to start from: {out / 'study.toml'}")
+    answers = out / ("forecast.csv" if name == "greenhouse" else "predictions.csv")
+    print(f"Predictions: {answers}\nStudy to start from: {out / 'study.toml'}")
 
 
 def fit(

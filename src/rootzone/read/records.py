@@ -7,7 +7,7 @@ import polars as pl
 
 from rootzone.read.reading import Reading
 from rootzone.read.rows import timed_rows
-from rootzone.read.table import Source, Table, read_table
+from rootzone.read.table import Layout, Source, Table, read_table
 from rootzone.read.timecolumn import time_columns
 
 _UNDETECTED = r"(?i)^(?:n\.?\s?[dn]\.?|bdl|not detected|traces?|[<≤]\s?(?:lod|loq|dl|mdl|rl))$"
@@ -59,3 +59,8 @@ def read_records(source: Source, reading: Reading, *, timed: bool) -> Records:
     found = timed_rows(replace(table, kept=every), names, None, Counter())
     stamped, time = found.table, found.time
     return Records(table, every.replace_strict(stamped.kept, time, default=None, return_dtype=time.dtype), tuple(names))
+
+
+def names_its_time(layout: Layout) -> bool:
+    """Whether a table that may or may not be one of times has a column that plainly says so."""
+    return any(map(layout.find, ("time", "date", "datetime", "timestamp")))

@@ -45,7 +45,7 @@ def _confusion_chart(held_out: pl.DataFrame, classes: tuple[str, ...]) -> Chart:
 
 
 def _reliability_chart(held_out: pl.DataFrame, classes: tuple[str, ...]) -> Chart:
-    axis = {"scale": {"domain": [0, 1]}, "axis": {"format": "%"}}
+    axis: chart.Spec = {"scale": {"domain": [0, 1]}, "axis": {"format": "%"}}
     encoding = {"x": number("stated", "Probability given to the answer", **axis), "y": number("right", "Right", **axis)}
     ends = {"x": {"datum": 0}, "y": {"datum": 0}, "x2": {"datum": 1}, "y2": {"datum": 1}}
     layers = [

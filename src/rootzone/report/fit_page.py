@@ -22,7 +22,7 @@ def fit_page(found: Findings) -> Page:
     season = found.analyses.season
     seasonal = [estimate_charts.season_chart] + [estimate_charts.ratio_chart] * int((layout.charges > 0).sum() > 1)
     data = [
-        Warnings([doubt.message for doubt in found.doubts]),
+        *([Warnings([doubt.message for doubt in found.doubts])] if found.doubts else []),
         *([split_chart(found.samples, found.folds)] if layout.timed else []),
         *screening_blocks(found.dataset),
     ]

@@ -30,7 +30,14 @@ class Warnings:
     messages: Sequence[str]
 
 
-Block = str | Chart | Table | Warnings
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    caption: str
+    jpeg: bytes
+
+
+Block = Picture | str | Chart | Table | Warnings
 
 
 @dataclass(frozen=True)
@@ -59,14 +66,18 @@ def write_page(page: Page, path: Path) -> None:
         (folder / f"{chart.name}.svg").write_text(svg, encoding="utf-8")
         (folder / f"{chart.name}.png").write_bytes(png)
         write_csv(chart.numbers, folder / f"{chart.name}.csv")
-        pictures[chart.name] = base64.b64encode(svg.encode()).decode()
+        pictures[chart.name] = _base64(svg.encode())
     for table in blocks:
         if isinstance(table, Table) and table.file:
             write_csv(table.rows, folder / f"{table.file}.csv")
     templates = Environment(loader=PackageLoader("rootzone.report", "."), autoescape=True, trim_blocks=True)
-    templates.filters |= {"cell": _cell, "kind": lambda block: type(block).__name__}
+    templates.filters |= {"cell": _cell, "kind": lambda block: type(block).__name__, "base64": _base64}
     html = templates.get_template("page.html").render(page=page, pictures=pictures, most_rows=_MOST_ROWS)
     path.write_text(html, encoding="utf-8")
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
 
 
 def _cell(value: object) -> str:

@@ -6,21 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from rootzone.errors import RootzoneError, suggest
+from rootzone.errors import RootzoneError
 from rootzone.progress import track
-from rootzone.samples.breaks import Breaks, read_breaks
+from rootzone.samples.breaks import Breaks
 from rootzone.samples.cells import Cells, to_cells
-from rootzone.samples.clock import HOUR, Clock, micros, spoken
+from rootzone.samples.clock import HOUR, Clock, spoken
 from rootzone.samples.gridding import read_cells, to_grid
-from rootzone.samples.headers import Wish
 from rootzone.samples.layout import Layout
 from rootzone.samples.lines import Track, Tracks
-from rootzone.samples.logs import Readings, read_series, without_excluded
+from rootzone.samples.logs import Readings
 from rootzone.samples.samples import Samples, at_rows, forecast_origins
-from rootzone.samples.sheets import Sheet, read_sheet, screened_sheet
+from rootzone.samples.sheets import Sheet
 from rootzone.samples.sites import ONLY_SITE, SiteTable, natural
 from rootzone.samples.sources import Sources
-from rootzone.samples.variables import FittedCalibration, calibrated, column_of, fit_calibrations, with_stated
+from rootzone.samples.variables import FittedCalibration, column_of
 from rootzone.study import Study
 
 _MAX_GAP = 2 * HOUR
@@ -119,84 +118,6 @@ class Logs:
         if self.sources.beside_study:
             self.breaks.check_sites(list(tracks), study.label)
         return Dataset(study, logs, tracks, self.calibrations, self.breaks, clock, self.sheets)
-
-
-def read_logs(sources: Sources, names: tuple[str, ...], also: Wish | None = None) -> Logs:
-    """The study's logs and observations: what the variables `names` need, and every column that `also` accepts."""
-    study, task = sources.study, sources.study.task
-    durations = tuple(series.duration for series in study.series.values() if series.duration)
-    for name in durations:
-        if study.quantity(name) != "irrigation_time":
-            raise RootzoneError(
-                f'{study.label}: declare how long events last: {name} = {{ quantity = "irrigation_time", unit = "s" }}.'
-            )
-    twins = {twin for feature in task.snapshot for twin in study.twins(feature)}
-    observed = (
-        ()
-        if task.kind == "forecast"
-        else (*task.targets, *task.snapshot, *filter(None, [task.photo]), *study.analysis.against)
-    )
-    logged = [name for name in study.needed((*names, *durations, *twins)) if not study.variable(name).parts]
-    readings = [
-        read_series(sources, key, logged, also) for key in track(list(study.series) * bool(logged or also), "Reading")
-    ]
-    tables = study.observations if also or task.kind != "forecast" else {}
-    sheets = [read_sheet(sources, key, (*observed, *study.declared), also or (lambda _: False)) for key in tables]
-    there = [name for part in (*readings, *sheets) for name in part.values.columns]  # type: ignore[attr-defined]
-    # A saved run answers without a feature, and new rows need no column for their targets.
-    needed = study.needed((*names, *durations, *observed * sources.beside_study, *there))
-    for name in set(task.series) - {name for log in readings for name in log.values.columns}:
-        if name in there:
-            raise RootzoneError(f"{study.label}: '{name}' is in the observations, not in a log. Move it to `features`.")
-    calibrations = fit_calibrations(sources, needed)
-    study = study.model_copy(update={"variables": calibrated(study.variables, calibrations)})
-    study, breaks = _resolved(study, needed, readings, sheets), read_breaks(sources)
-    known = [*study.variables, *(name for part in (*readings, *sheets) for name in part.available)]  # type: ignore[attr-defined]
-    for period in breaks.periods:
-        for name in set(period.variables) - set(known):
-            raise RootzoneError(f"{study.label}: '{period.name}' excludes the unknown '{name}'. {suggest(name, known)}")
-    if observed and not task.rows:
-        rows = tuple(sheet.key for sheet in sheets if set(task.targets) & set(sheet.values.columns))
-        study = study.model_copy(update={"task": task.model_copy(update={"rows": rows})})
-    used = [without_excluded(log, breaks) for log in readings if log.values.width]
-    return Logs(
-        sources, study, used, tuple(calibrations), breaks, tuple(screened_sheet(s, study, breaks) for s in sheets)
-    )
-
-
-def read_dataset(sources: Sources) -> Dataset:
-    task = sources.study.task
-    return read_logs(sources, task.series).screened(micros(task.span(task.step)) or HOUR, release=True)
-
-
-def _resolved(study: Study, needed: list[str], readings: list[Readings], sheets: list[Sheet]) -> Study:
-    variables = dict(study.variables)
-    parts: list[Readings | Sheet] = [*readings, *sheets]
-    for name in needed:
-        variable = study.variable(name)
-        if variable.derive:
-            continue
-        if variable.mean_of:
-            first = variables[variable.parts[0]]
-            if odd := [part for part in variable.parts if variables[part].quantity != first.quantity]:
-                raise RootzoneError(
-                    f"{study.label}: '{name}' averages '{odd[0]}' with another quantity. Correct `mean_of`."
-                )
-            own = variable.model_dump(include={"quantity", "unit", "depth"}, exclude_none=True)
-            variables[name] = variable.model_copy(update=first.model_dump(include={"quantity", "unit", "depth"}) | own)
-            if variables[name].quantity != first.quantity:
-                raise RootzoneError(f"{study.label}: '{name}' and its probes differ in `quantity`. Give them the same.")
-            continue
-        if not any(name in part.values for part in parts):
-            raise RootzoneError(
-                f"{' or '.join(part.name for part in parts)}: there is no column '{name}'. "
-                f"{suggest(name, (c for part in parts for c in part.available))} "
-                "Correct the name in the study, or add the column (blank if there are no readings)."
-            )
-        stated = {unit: file for part in parts for unit, file in part.units.get(name, {}).items()}
-        depth = next((log.depths[name] for log in readings if name in log.depths), None)
-        variables[name] = with_stated(name, variable, stated, depth, study.label)
-    return study.model_copy(update={"variables": variables})
 
 
 def _tracks(sources: Sources, logs: tuple[Cells, ...], sheets: tuple[Sheet, ...]) -> dict[str, Tracks]:

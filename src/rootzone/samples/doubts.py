@@ -205,8 +205,16 @@ def duplicate_observations(data: Dataset) -> Iterator[Doubt]:
                 )
 
 
+def capture_doubts(data: Dataset) -> Iterator[Doubt]:
+    found = [message for sheet in data.sheets for message in sheet.doubts]
+    yield from map(Doubt, found[:_MOST_ANALYSES])
+    if len(found) > _MOST_ANALYSES:
+        yield Doubt(f"{len(found) - _MOST_ANALYSES:,} more files were left out. `rootzone extract` lists them all.")
+
+
 def all_doubts(data: Dataset) -> list[Doubt]:
     kinds = (
+        capture_doubts,
         unit_doubts,
         conflicts,
         clock_doubts,

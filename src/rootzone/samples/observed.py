@@ -19,6 +19,7 @@ from rootzone.samples.layout import Column, Layout, Sensor
 from rootzone.samples.observed_layout import same_label
 from rootzone.samples.preprocessing import preprocessed
 from rootzone.samples.samples import Samples
+from rootzone.samples.screening import error_codes
 from rootzone.samples.sheets import Sheet
 from rootzone.samples.spectra import resampled
 from rootzone.samples.variables import column_of
@@ -183,10 +184,7 @@ class Observed:
         if sensor.kind == "spectrum":
             for sheet, mine, _ in self._sheets:
                 if sheet.spectrum.width and (here := np.append(mine, False)[at.row]).any():
-                    spectra = resampled(sheet, sensor)[self.rows["source"].to_numpy()[at.row[here]]]
-                    values[here] = (
-                        preprocessed(spectra, np.array(sensor.bands), sensor.steps)[0] if sensor.steps else spectra
-                    )
+                    values[here] = _spectra(sheet, sensor)[self.rows["source"].to_numpy()[at.row[here]]]
         else:
             values[own] = self.table(sensor.columns)[at.row[own]]
             for k, column in enumerate(sensor.columns if self.layout.timed else ()):
@@ -245,6 +243,13 @@ class Observed:
             np.where(index < 0, -1, np.searchsorted(used, index)),
             time[used],
         )
+
+
+def _spectra(sheet: Sheet, sensor: Sensor) -> Floats:
+    values, wanted = sheet.spectrum.to_numpy(), np.array(sensor.bands or sensor.names, dtype=float)
+    values = np.where(error_codes(values), np.float32(np.nan), values)
+    values = resampled(values, np.array(sheet.spectrum.columns, dtype=float), wanted, sheet.name)
+    return preprocessed(values, wanted, sensor.steps)[0] if sensor.steps else values
 
 
 def _numbers(sheet: Sheet, column: Column) -> Floats:

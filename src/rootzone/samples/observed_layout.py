@@ -34,6 +34,10 @@ def observed_layout(data: Dataset) -> Layout:
     ]
     if task.spectrum:
         bands = sorted({float(nm) for sheet in data.predicted for nm in sheet.spectrum.columns})
+        if not bands and study.captures:
+            raise RootzoneError(
+                f"{study.label}: no capture has bands within `task.spectrum`. Correct it, or remove it."
+            )
         if not bands:
             raise RootzoneError(
                 f"{data.predicted[0].name}: no header is a wavelength from {task.spectrum[0]:g} to "
@@ -49,7 +53,7 @@ def observed_layout(data: Dataset) -> Layout:
             f"{study.label}: `task.without` names '{name}', which is no input. {suggest(name, layout.sources)}"
         )
     layout = layout.only(set(layout.sources) - set(task.without))
-    if timed and (task.kind == "estimate" if task.earlier is None else task.earlier):
+    if timed and (task.kind == "estimate" and not study.captures if task.earlier is None else task.earlier):
         # An EC log helps only if its level at the last analysis is known too, which may lie before the history.
         logged = [replace(c, name=f"{c.name} (log)") for c in layout.series if c.quantity in _CONDUCTIVITIES]
         kept = [c for name, c in columns.items() if name in (*task.targets, *task.snapshot) or c.quantity]

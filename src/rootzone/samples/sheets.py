@@ -10,8 +10,9 @@ import polars as pl
 from numpy.polynomial.polynomial import polyval
 
 from rootzone.errors import RootzoneError
+from rootzone.read import Reading, read_table
 from rootzone.read.numbers import is_missing
-from rootzone.read.records import Records, read_records
+from rootzone.read.records import Records, names_its_time, read_records
 from rootzone.samples import screening
 from rootzone.samples.breaks import Breaks
 from rootzone.samples.cells import tally_of
@@ -34,7 +35,7 @@ class Sheet:
     """The files, for messages."""
     settings: Observations
     rows: pl.DataFrame
-    """id, site, session, time (µs); each may be null."""
+    """id, site, session, time (µs), and perhaps note; each may be null."""
     values: pl.DataFrame
     """Numbers, and labels as text."""
     spectrum: pl.DataFrame
@@ -43,6 +44,7 @@ class Sheet:
     units: Mapping[str, Mapping[str, str]]
     counts: Mapping[str, int]
     tally: pl.DataFrame | None = None
+    doubts: tuple[str, ...] = ()
 
 
 def read_sheet(sources: Sources, key: str, wanted: Collection[str], also: Wish) -> Sheet:
@@ -52,11 +54,13 @@ def read_sheet(sources: Sources, key: str, wanted: Collection[str], also: Wish) 
     units: dict[str, dict[str, str]] = {}
     rows, values, spectra, available, label = [], [], [], [], settings.path
     timed = bool(
-        settings.time or study.task.series or (not study.task.targets and settings.time is None and study.timezone)
+        settings.time or (not study.captures and (study.task.series or (not study.task.targets and study.timezone)))
     )
     found = sources.find(f"observations.{key}", settings.path)
     for source, site in found:
         records = read_records(source, settings.reading(study.timezone), timed=timed)
+        if study.captures and not timed and names_its_time(records.table.layout):
+            records = read_records(source, settings.reading(study.timezone), timed=True)
         for column, value in settings.where.items():
             records = records.having(column, value)
         table, label = records.table, records.table.name if len(found) == 1 else f"{settings.path} ({len(found)} files)"
@@ -75,6 +79,21 @@ def read_sheet(sources: Sources, key: str, wanted: Collection[str], also: Wish) 
         )
     joined = [pl.concat(parts, how="diagonal_relaxed") for parts in (rows, values, spectra)]
     return Sheet(key, label, settings, joined[0], joined[1], joined[2], tuple(dict.fromkeys(available)), units, counts)
+
+
+def given_columns(
+    cells: pl.DataFrame, label: str, study: Study, wanted: Collection[str] | None, counts: Counter[str] | None = None
+) -> pl.DataFrame:
+    """Cells of text from another table, such as a manifest, read as those of a sheet are. None wants them all."""
+    # A column that is never blank keeps the rows that are.
+    records = Records(read_table(cells.with_row_index("(row)"), Reading()), None)
+    headers = {name: records.table.layout.find(name) for name in (cells.columns if wanted is None else wanted)}
+    try:
+        return _frame(
+            {n: _column(records, h, n, study, counts or Counter()) for n, h in headers.items() if h}, len(cells)
+        )
+    except RootzoneError as error:
+        raise RootzoneError(str(error).replace(records.table.name, label)) from None
 
 
 def _headers(records: Records, settings: Observations, wanted: Collection[str], also: Wish) -> dict[str, str]:

@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from rootzone.cache import digest
 from rootzone.errors import RootzoneError, suggest
 from rootzone.study import Study
 
@@ -23,6 +24,8 @@ class Sources:
     beside_study: bool = True
     """False for a saved run, whose study has no folder."""
     opened: dict[str, Path] = field(default_factory=dict)
+    measured: list[str] = field(default_factory=list)
+    """The digests of each capture that was opened."""
 
     def __post_init__(self) -> None:
         study, data = self.study, self.data
@@ -30,7 +33,7 @@ class Sources:
             if not Path(data).is_dir():
                 raise RootzoneError(f"{data}: there is no such folder. Give the folder that holds the data files.")
         elif isinstance(data, Mapping):
-            names = [*study.series, *study.observations, "sites", "event_table", *study.variables]
+            names = [*study.series, *study.observations, *study.captures, "sites", "event_table", *study.variables]
             if unknown := data.keys() - set(names):
                 raise RootzoneError(f"{study.label} has no table '{min(unknown)}'. {suggest(min(unknown), names)}")
         elif data is not None:
@@ -45,6 +48,8 @@ class Sources:
         if isinstance(self.data, Mapping) and name in self.data:
             given = self.data[name]
             found = [(v, str(k)) for k, v in given.items()] if isinstance(given, Mapping) else [(given, None)]
+            if key.startswith("captures.") and Path(given).is_dir():
+                found = _search(Path(given), _within(pattern), key)
             found = [(Path(v) if isinstance(v, str | PathLike) else v, site) for v, site in found]
         elif isinstance(self.data, str | PathLike):
             found = _search(Path(self.data), _within(pattern), key)
@@ -55,6 +60,21 @@ class Sources:
         self.opened |= {f"{key}: {site or ''}/{p.name}": p for p, site in found if isinstance(p, Path)}
         return found
 
+    def roots(self, key: str, pattern: str) -> tuple[Path, list[str]]:
+        """The folder that a pattern of captures starts from, and what it may mean there."""
+        given = self.data.get(key.split(".", 1)[-1]) if isinstance(self.data, Mapping) else self.data
+        if isinstance(given, str | PathLike):
+            return Path(given), _within(pattern)
+        if self.beside_study:
+            return self.study.home(key), [pattern]
+        return Path(), []
+
+    def has(self, key: str, pattern: str) -> bool:
+        try:
+            return bool(self.find(key, pattern))
+        except RootzoneError:
+            return False
+
     def one(self, key: str, pattern: str) -> Any:
         (first, _), *others = self.find(key, pattern)
         if others:
@@ -62,12 +82,9 @@ class Sources:
         return first
 
     def hashes(self) -> dict[str, str]:
-        return {name.replace(": /", ": "): _sha256(path) for name, path in self.opened.items()}
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        files = {name.replace(": /", ": "): digest(path) for name, path in self.opened.items()}
+        together = hashlib.sha256("".join(sorted(self.measured)).encode()).hexdigest()
+        return files | ({f"{len(self.measured):,} captures with their references": together} if self.measured else {})
 
 
 def _within(pattern: str) -> list[str]:

@@ -23,7 +23,7 @@ def class_trials(predict: Callable[[Batch], Floats], batch: Batch, truth: Floats
     }
     if batch.past.size:
         lacking[HISTORY] = replace(batch, past=np.full_like(batch.past, np.nan))
-    return [Trial(one, predict(one), truth, name) for name, one in {None: batch, **lacking}.items()]
+    return [Trial(one, predict(one), truth, name) for name, one in [(None, batch), *lacking.items()]]
 
 
 @dataclass(frozen=True)

@@ -46,5 +46,6 @@ def overlay(picture: Picture, mask: Mask, boxes: Mapping[str, Box]) -> Picture:
 
 def label(picture: Picture, text: str, x: int, y: int) -> None:
     """Write in white on a dark edge, from the left end of the baseline."""
-    for colour, thickness in (((0, 0, 0), 3), (REGION, 1)):
-        cv2.putText(picture, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.45, colour, thickness, cv2.LINE_AA)
+    for colour, shifts in (((0, 0, 0), [(-1, -1), (-1, 1), (1, -1), (1, 1)]), (REGION, [(0, 0)])):
+        for right, down in shifts:
+            cv2.putText(picture, text, (x + right, y + down), cv2.FONT_HERSHEY_SIMPLEX, 0.45, colour, 1, cv2.LINE_AA)

@@ -44,7 +44,8 @@ def seedling(rng: np.random.Generator, stress: float, age: float, place: tuple[f
     harm = max(stress, -0.5 * stress)
     vigour = rng.uniform(0.9, 1.1)
     height = vigour * (0.18 + 0.012 * age * (1 - 0.85 * harm))
-    turn, leaves = rng.uniform(0, 2 * np.pi), []
+    turn = rng.uniform(0, 2 * np.pi)
+    leaves: list[Leaf] = []
     for rank in np.linspace(0, 1, 8):
         length = vigour * (0.13 - 0.06 * rank) * rng.uniform(0.85, 1.15) * (1 + 0.01 * age * (1 - harm))
         angle = turn + len(leaves) * _GOLDEN_ANGLE + rng.normal(0, 0.15)

@@ -88,7 +88,9 @@ def _keys_with_paths(tables: Tables, depth: int = 3) -> list[str]:
     found = []
     for key, table in tables.items():
         if isinstance(table, dict) and depth:
-            found += [key] * ("path" in table) + [f"{key}.{inner}" for inner in _keys_with_paths(table, depth - 1)]
+            found += [key] * ("path" in table or "manifest" in table) + [
+                f"{key}.{inner}" for inner in _keys_with_paths(table, depth - 1)
+            ]
     return found
 
 

@@ -7,6 +7,7 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from rootzone.quantities import QUANTITIES, conversion
 from rootzone.study.advice import Advice
+from rootzone.study.captures import CAPTURES, AnyCaptures, Extraction
 from rootzone.study.comparison import Comparison
 from rootzone.study.data import Growing, Observations, Series, Sites, Variable
 from rootzone.study.derived import DERIVATIONS
@@ -24,6 +25,8 @@ class Study(Section):
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     series: dict[str, Series] = Field(default_factory=dict)
     observations: dict[str, Observations] = Field(default_factory=dict)
+    captures: dict[str, AnyCaptures] = Field(default_factory=dict)
+    extract: Extraction = Field(default_factory=Extraction)
     sites: Sites | None = None
     variables: dict[str, Variable] = Field(default_factory=dict)
     exclude: dict[str, Exclusion] = Field(default_factory=dict)
@@ -50,11 +53,13 @@ class Study(Section):
                 raise ValueError(f"`variables.{name}`: {error}") from None
         if self.task.kind == "forecast" and not self.series:
             raise ValueError('a forecast needs a log. Add a table [series.log] with path = "log.csv".')
-        if self.task.targets and self.task.kind != "forecast" and not self.observations:
+        if self.task.targets and self.task.kind != "forecast" and not (self.observations or self.captures):
             raise ValueError('this task needs observations. Add a table [observations.lab] with path = "lab.csv".')
         if self.task.series and not self.series:
             raise ValueError('`inputs` are columns of a log. Add a table [series.log] with path = "log.csv".')
-        for name in set(self.task.rows) - self.observations.keys():
+        if self.captures and CAPTURES in self.observations:
+            raise ValueError(f"'{CAPTURES}' is what the captures' own table is called. Give yours another name.")
+        for name in set(self.task.rows) - {*self.observations, *[CAPTURES] * bool(self.captures)}:
             raise ValueError(f"`task.rows` names '{name}', which is no table of observations.")
         attributes = [self.split.by, self.split.stratify, *(series.per for series in self.series.values())]
         if (attribute := next(filter(None, attributes), None)) and not self.sites:
@@ -92,6 +97,14 @@ class Study(Section):
         if variable.derive:
             return DERIVATIONS[variable.derive].quantity
         return variable.quantity or next((self.variable(part).quantity for part in variable.mean_of), None)
+
+    @property
+    def against(self) -> tuple[str, ...]:
+        """What to set against the predictions: by default a scanner's plant heights, unless they are an input."""
+        if self.analysis.against is not None:
+            return self.analysis.against
+        scanned = [settings.kind for settings in self.captures.values()].count("cloud") == 1
+        return ("height",) * (scanned and "height" not in (*self.task.snapshot, *self.task.targets))
 
     @property
     def label(self) -> str:

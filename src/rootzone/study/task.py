@@ -175,7 +175,7 @@ class Analysis(Section):
     """Chart a value for every day between the observations. By default, for ions."""
     sensors: bool | None = None
     """Score each sensor alone, and all without each. By default, where a camera or a named sensor has a rival."""
-    against: Names = ()
+    against: Names | None = None
     """Measurements that are no input, such as plant height, to set against the predictions."""
     devices: bool = False
     """Time a network on the CPU and on the GPU, where there is one."""

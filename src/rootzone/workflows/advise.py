@@ -18,8 +18,9 @@ from rootzone.runs.folder import Record, read_record
 from rootzone.runs.writing import check_free, staged, write_csv
 from rootzone.samples.analyses import Analysis, analyses
 from rootzone.samples.clock import DAY, HOUR
-from rootzone.samples.dataset import Dataset, read_dataset, read_logs
+from rootzone.samples.dataset import Dataset
 from rootzone.samples.doubts import refuse_fatal, unit_doubts
+from rootzone.samples.loading import read_dataset, read_logs
 from rootzone.samples.observed import Moments, Observed
 from rootzone.samples.sources import Data, Sources
 from rootzone.study import Study, StudySource, load_study

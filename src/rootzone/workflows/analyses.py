@@ -33,7 +33,7 @@ _ANCHORED = ("auto", "chemistry", "ec_scaled", "last_reading")
 
 
 def analyse(evaluator: Evaluator, evaluation: Evaluation, examples: Examples, observed: Observed | None) -> Analyses:
-    asked, layout = evaluator.study.analysis, evaluator.samples.layout
+    asked, layout, against = evaluator.study.analysis, evaluator.samples.layout, evaluator.study.against
     rivals = any(sensor.name != "features" for sensor in layout.sensors) if asked.sensors is None else asked.sensors
     return Analyses(
         timings=_timings(evaluator, evaluation),
@@ -45,7 +45,7 @@ def analyse(evaluator: Evaluator, evaluation: Evaluation, examples: Examples, ob
         lags=_lags(evaluator) if asked.lags else None,
         worth=_worth(evaluator, evaluation.held_out) if rivals and len(layout.sources) > 1 else None,
         bands=band_table(evaluator.samples) if "spectrum" in layout.sources else None,
-        against=_against(asked.against, observed, evaluation.held_out) if observed and asked.against else None,
+        against=_against(against, observed, evaluation.held_out) if observed and against else None,
     )
 
 

@@ -14,8 +14,9 @@ from rootzone.report.check_page import Survey, check_page, summary
 from rootzone.report.page import write_page
 from rootzone.runs.writing import CHARTS, check_free, staged, write_csv
 from rootzone.samples.clock import micros
-from rootzone.samples.dataset import Dataset, Logs, read_logs
+from rootzone.samples.dataset import Dataset, Logs
 from rootzone.samples.doubts import Doubt, all_doubts
+from rootzone.samples.loading import read_logs
 from rootzone.samples.observed import Observed
 from rootzone.samples.observed_layout import observed_layout
 from rootzone.samples.sources import Data, Sources
@@ -60,7 +61,9 @@ class Check:
 def check(study: StudySource, out: str | PathLike[str] | None = None, *, data: Data | None = None) -> Check:
     """Look at every variable that the study declares or its task uses; at every column, if it has neither."""
     study = load_study(study)
-    if not study.series and not study.observations:
+    if study.captures and not (study.series or study.observations or study.task.targets):
+        raise RootzoneError(f"{study.label}: it has captures and no task. `rootzone extract` checks those.")
+    if not (study.series or study.observations or study.captures):
         raise RootzoneError(f'{study.label}: there is no data to check. Add [series.log] with path = "log.csv".')
     if out is not None:
         check_free(Path(out), _FILES, overwrite=True)

@@ -1,37 +1,55 @@
-"""`demo`: a simulated greenhouse, from its log files to a report and a forecast."""
+"""`demo`: simulated data, from its files to a report and predictions."""
 
-from datetime import timedelta
+import hashlib
+from importlib import import_module
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 
-import polars as pl
-
+from rootzone.errors import RootzoneError, suggest
+from rootzone.extras import needing
+from rootzone.progress import stage
 from rootzone.runs.folder import RUN_FILES
 from rootzone.runs.writing import check_free, staged
-from rootzone.simulate.greenhouse import greenhouse
+from rootzone.study import load_study
+from rootzone.workflows.extract import extract
 from rootzone.workflows.fit import fit
 from rootzone.workflows.run import Run, load
 
+DEMOS = ("greenhouse", "water-stress")
+"""Each has a module in `simulate.demos` that writes its data, and a study beside that."""
+_RESULTS = ("run", "extract", "forecast.csv", "predictions.csv")
 
-def demo(out: str | PathLike[str] = "rootzone-demo", *, overwrite: bool = False) -> Run:
-    """Write simulated logs and their study to the folder `out`, fit the study, and forecast the next twelve hours.
 
-    An earlier demo there is replaced only if its study and logs are untouched, or with `overwrite`.
+def demo(out: str | PathLike[str] = "rootzone-demo", *, name: str = "greenhouse", overwrite: bool = False) -> Run:
+    """Write simulated data and its study to the folder `out`, fit the study, and predict.
+
+    An earlier demo there is replaced only if its study and data are untouched, or with `overwrite`.
     """
-    out, logs = Path(out), greenhouse()
-    # The climate log runs on past the slabs' last reading, as a weather forecast would.
-    slabs = logs.slabs.filter(pl.col("time") <= pl.col("time").max() - timedelta(hours=18))
-    inputs = {"study.toml": files("rootzone.simulate").joinpath("demo.toml").read_bytes()} | {
-        name: table.write_csv(datetime_format="%Y-%m-%d %H:%M").encode()
-        for name, table in {"climate.csv": logs.climate, "slabs.csv": slabs}.items()
-    }
-    untouched = all((out / name).is_file() and (out / name).read_bytes() == text for name, text in inputs.items())
-    check_free(out, (*inputs, "run", "forecast.csv"), overwrite=overwrite or untouched)
+    if name not in DEMOS:
+        raise RootzoneError(f"There is no demo '{name}'. {suggest(name, DEMOS)}")
+    out, module = Path(out), name.replace("-", "_")
     check_free(out / "run", RUN_FILES, overwrite=True)
     with staged(out) as folder:
         folder.mkdir()
-        for name, text in inputs.items():
-            (folder / name).write_bytes(text)
-        fit(folder / "study.toml", folder / "run").predict(folder, folder / "forecast.csv")
+        stage("Simulating")
+        with needing("imaging"):
+            import_module(f"rootzone.simulate.demos.{module}").write(folder)
+        (folder / "study.toml").write_bytes(files("rootzone.simulate.demos").joinpath(f"{module}.toml").read_bytes())
+        own = [path.name for path in folder.iterdir()]
+        check_free(out, (*own, *_RESULTS), overwrite=overwrite or _inputs(out) == _inputs(folder))
+        study = load_study(folder / "study.toml")
+        if study.captures:
+            extract(study, folder / "extract")
+        new = folder / "new" if (folder / "new").is_dir() else folder
+        fit(study, folder / "run").predict(new, folder / ("forecast.csv" if study.task.horizon else "predictions.csv"))
     return load(out / "run")
+
+
+def _inputs(folder: Path) -> dict[Path, bytes]:
+    found = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
+    return {
+        name: hashlib.sha256(path.read_bytes()).digest()
+        for name, path in found.items()
+        if name.parts[0] not in _RESULTS
+    }

@@ -49,9 +49,10 @@ class Evaluator:
         """The fit of the study's model, or of another with its default options."""
         samples = self.samples.with_history(history) if history else self.samples
         options = {} if name else self.study.model.options | changes
-        return Job(
-            name or self.study.model.name, options, self.study.seed, samples.take(fold.train), samples.take(fold.valid)
-        )
+        name = name or self.study.model.name
+        # With even classes, the commonest in a fold's training part is the rarest in its test: too easy to beat.
+        train = samples if name == "mean" and samples.layout.classes else samples.take(fold.train)
+        return Job(name, options, self.study.seed, train, samples.take(fold.valid))
 
     def tested(self, fold: Fold) -> Samples:
         layout = self.samples.layout

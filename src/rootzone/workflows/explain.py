@@ -13,8 +13,8 @@ from rootzone.report.page import Page, Section, write_page
 from rootzone.runs.folder import Record
 from rootzone.runs.writing import CHARTS, check_free, staged, write_csv
 from rootzone.samples.clock import datetimes, spoken
-from rootzone.samples.dataset import read_dataset
 from rootzone.samples.layout import Layout
+from rootzone.samples.loading import read_dataset
 from rootzone.samples.observed import Observed
 from rootzone.samples.sources import Data, Sources
 

@@ -206,4 +206,4 @@ def _unlearned(samples: Samples, fold: Fold) -> list[str]:
 
 def _files(study: Study) -> str:
     tables = study.series if study.task.kind == "forecast" else study.observations
-    return ", ".join(table.path for table in tables.values())
+    return ", ".join(table.path for table in tables.values()) or study.label

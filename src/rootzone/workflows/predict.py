@@ -7,13 +7,15 @@ import numpy as np
 import polars as pl
 
 from rootzone.errors import RootzoneError
+from rootzone.progress import stage
 from rootzone.runs.folder import Record
 from rootzone.runs.writing import write_csv
 from rootzone.samples.arrays import Floats
 from rootzone.samples.breaks import Breaks
 from rootzone.samples.clock import micros
-from rootzone.samples.dataset import Dataset, read_dataset
-from rootzone.samples.doubts import Doubt, doubtful_anchors, unit_doubts
+from rootzone.samples.dataset import Dataset
+from rootzone.samples.doubts import Doubt, capture_doubts, doubtful_anchors, unit_doubts
+from rootzone.samples.loading import read_dataset
 from rootzone.samples.observed import Moments, Observed
 from rootzone.samples.samples import Samples
 from rootzone.samples.sources import Data, Sources
@@ -53,6 +55,8 @@ def predict(record: Record, data: Data, out: Path | None, every: str | None, hin
     dataset = read_dataset(sources)
     if out and out.exists() and any(out.samefile(path) for path in sources.opened.values()):
         raise RootzoneError(f"{out} is one of the data files. Write the predictions to another file.")
+    for doubt in capture_doubts(dataset):
+        stage(f"Warning: {doubt.message}")
     if layout.kind == "forecast":
         parts = _forecasts(record, dataset)
     else:
@@ -118,11 +122,14 @@ def estimates(record: Record, observed: Observed, at: Moments, hindsight: bool =
         answers = {name: np.where(informed[:, None, None], values, np.nan) for name, values in answers.items()}
     table = _answered(samples, answers, doubts).with_columns(view=pl.lit(HINDSIGHT if hindsight else PAST))
     table = table.with_columns(blank=np.isnan(samples.labels()).ravel()).filter("blank")
-    rows = observed.rows.select("id", "placed", sample=pl.int_range(pl.len()))
+    remark = pl.col("note") if "note" in observed.rows else pl.lit(None, pl.String)
+    rows = observed.rows.select("id", "placed", remark=remark, sample=pl.int_range(pl.len()))
     table = table.cast({"sample": pl.Int64}).join(rows, on="sample", how="left", maintain_order="left")
-    placed = pl.col("placed").fill_null(True)
+    timed = pl.col("placed").fill_null(True)
+    placed = timed | (not (layout.series or layout.earlier))
+    note = pl.when(placed).then("note").otherwise(pl.lit("this row has no time"))
     return table.with_columns(
         pl.when(placed).then(pl.selectors.by_name(*answers)),
-        time=pl.when(placed & layout.timed).then("time"),
-        note=pl.when(placed).then("note").otherwise(pl.lit("this row has no time")),
+        time=pl.when(timed & layout.timed).then("time"),
+        note=pl.concat_str("remark", note, separator="; ", ignore_nulls=True).replace("", None),
     )

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from rootzone.errors import RootzoneError
 from rootzone.models.registry import make_model
 from rootzone.progress import console
-from rootzone.samples.dataset import Dataset, read_dataset
+from rootzone.samples.dataset import Dataset
 from rootzone.samples.doubts import Doubt, all_doubts, refuse_fatal
+from rootzone.samples.loading import read_dataset
 from rootzone.samples.observed import Observed
 from rootzone.samples.observed_layout import observed_layout
 from rootzone.samples.samples import Samples

@@ -25,7 +25,7 @@ _MOST_JUDGED = 1000
 _FEWEST = 4
 _STANDBY = 1e-4
 """The weight of a source's best member, which answers when the other sources are missing."""
-_AT_ONCE = 1000
+_AT_ONCE, _NAMED = 1000, 5
 
 
 @cache
@@ -141,7 +141,10 @@ class Chooser(Model):
         if "members" not in state:
             return "The naive answer, as there are too few rows to validate another."
         ranked = sorted(zip(state["weights"].tolist(), _kept(state), strict=True), key=lambda pair: -pair[0])
-        words = "; ".join(f"{f'{share:.0%} ' * self.blends}{member}" for share, member in ranked if share > 0.01)
+        words = "; ".join(
+            f"{f'{share:.0%} ' * self.blends}{member}" for share, member in ranked[:_NAMED] if share > 0.01
+        )
+        words += f"; and {len(ranked) - _NAMED} more" * (len(ranked) > _NAMED)
         ending = " It predicts the change from the last result." * bool(state["anchored"][0])
         if len(state["calibration"]) > 1:
             ending = " Its probabilities are calibrated on the same held-out folds."

@@ -8,7 +8,7 @@ import numpy as np
 from rootzone.samples.arrays import Floats
 
 _SHARPNESS, _NEARNESS = (0.0, 1.5, 3, 5, 8, 13, 21), (0.0, 0.3, 0.7, 1.5, 3)
-_ROUNDS, _SHORTLIST, _START, _NEAR = 8, 40, 8, 1.15
+_ROUNDS, _SHORTLIST = 10, 40
 
 
 def softmax(logits: Floats) -> Floats:
@@ -50,9 +50,6 @@ class Judge:
         """[member] by ensemble selection (Caruana and others, 2004): keep adding whichever member helps most."""
         short = np.argsort(losses, kind="stable")[:_SHORTLIST]
         counts, total = np.zeros(len(scores)), np.zeros_like(scores[0])
-        # A start of all that are nearly as good as the best keeps one lucky member from taking over.
-        for near in short[:_START][losses[short[:_START]] <= _NEAR * losses[short[0]]]:
-            counts[near], total = 1, total + scores[near]
         for _ in range(_ROUNDS):
             chosen = short[self.loss((total + scores[short]) / (counts.sum() + 1)).argmin()]
             counts[chosen], total = counts[chosen] + 1, total + scores[chosen]

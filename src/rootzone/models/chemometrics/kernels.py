@@ -48,7 +48,7 @@ def held_out(kernel: Floats, y: Floats, fold: Ints, cs: Sequence[float]) -> Floa
     for rows in (fold == k for k in range(fold.max() + 1)):
         blocks = np.array([half @ half.T for half in (vectors[rows] * np.sqrt(one) for one in inverted)])
         predicted[:, rows] = y[rows] - np.linalg.solve(blocks, weights[:, rows])
-    return predicted
+    return np.asarray(predicted)
 
 
 @dataclass(frozen=True)

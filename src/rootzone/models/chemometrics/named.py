@@ -36,7 +36,8 @@ class Kelm(_Named):
     """σ over the root of the number of standardised columns."""
 
     def _tried(self, trials: Trials, judge: Judge) -> Tried:
-        views, cs, tried = self._views(trials), [self.c] if self.c else CS, {}
+        views, cs = self._views(trials), [self.c] if self.c else CS
+        tried: Tried = {}
         for width in [self.width] if self.width else WIDTHS:
             if self.bands == "all":
                 tried |= trials.kelms(views, learners.Kelm(1, (width,)), cs)

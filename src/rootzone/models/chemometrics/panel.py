@@ -9,7 +9,7 @@ import numpy as np
 
 from rootzone.models.chemometrics.chooser import Chooser
 from rootzone.models.chemometrics.judging import Judge
-from rootzone.models.chemometrics.learners import Forest, Kelm, Knn, Svm
+from rootzone.models.chemometrics.learners import Forest, Kelm, Knn, Learner, Svm
 from rootzone.models.chemometrics.named import CS
 from rootzone.models.chemometrics.table import Table, View
 from rootzone.models.chemometrics.trials import Member, Trials, Tried, Views
@@ -43,8 +43,7 @@ class Panel(Chooser):
                     tried[member], losses[member] = found[member], loss
 
         def quick(views: Views) -> list[Callable[[], Tried]]:
-            kernels = _KERNELS[views[0].source in trials.table.wavelengths and len(views) == 1 :]  # PLS is linear too
-            kelms = [partial(trials.kelms, views, kernel, CS) for kernel in kernels]
+            kelms = [partial(trials.kelms, views, kernel, CS) for kernel in _KERNELS]
             return [*kelms, partial(trials.least_squares, views, 20)]
 
         table = trials.table
@@ -56,7 +55,7 @@ class Panel(Chooser):
             jobs += [partial(trials.least_squares, (one,), 10, "cars") for one in {view: 0, View(view.source): 0}]
         run(jobs)
         views = min(losses, key=losses.__getitem__).views
-        peers = [[Svm(c, 1.0) for c in (1.0, 10.0, 100.0)], [Knn(5), Knn(15)]]
+        peers: list[list[Learner]] = [[Svm(c, 1.0) for c in (1.0, 10.0, 100.0)], [Knn(5), Knn(15)]]
         jobs = [partial(trials.refitting, views, learners) for learners in peers]
         # Trees find thresholds in a few features. On hundreds of bands they are slow, and lose to the kernels.
         narrow = tuple(view for view in best if table.values(view).shape[1] <= _FOREST_COLUMNS)

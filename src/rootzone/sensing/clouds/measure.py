@@ -12,6 +12,8 @@ from rootzone.sensing.clouds.scene import axes_of, load
 from rootzone.sensing.contract import WHOLE, Capture, Measured, Plant
 from rootzone.study.captures.cloud import CloudCaptures
 
+TRAITS = {"height": "above the pot, m", "width": "of the plant, m", "points": "points on the plant"}
+
 _USUAL_HEIGHTS, _ABSURD_HEIGHT = (0.01, 2.5), 15
 _WIDEST_GAP = 0.5
 _MOST_PLANTS = 1000

@@ -1,12 +1,19 @@
 """What the tables `[captures.NAME]` of all sensors share."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
-from rootzone.study.section import Section, Zone
+from rootzone.study.captures.slots import compiled
+from rootzone.study.section import Section, Span, Zone
 
-Pattern = Annotated[str, Field(min_length=1), AfterValidator(lambda path: path.replace("\\", "/"))]
+
+def _pattern(path: str) -> str:
+    compiled(path := path.replace("\\", "/"))
+    return path
+
+
+Pattern = Annotated[str, Field(min_length=1), AfterValidator(_pattern)]
 
 
 def _box(box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
@@ -22,10 +29,31 @@ Box = Annotated[tuple[float, float, float, float], AfterValidator(_box)]
 class Captures(Section):
     references: ClassVar[tuple[str, ...]] = ()
     """The keys of this kind that are patterns of files to pair with each capture."""
+    spectral: ClassVar[bool] = False
+    placing: ClassVar[tuple[str, ...]] = (
+        *("path", "manifest", "site", "site_tag", "timezone", "time_format", "metadata_time", "reference_age"),
+    )
+    """The keys that say where captures are and what they are of. They change no measurement."""
 
     kind: str
-    path: Pattern
-    """A pattern of captures, or a manifest: a table with a column `file`."""
-    regions: Annotated[dict[str, Box], Field(max_length=1000)] = Field(default_factory=dict)
-    """Several pots in one capture, by their sites."""
+    path: Pattern | None = None
+    manifest: Pattern | None = None
+    """A table with a row for each capture, in place of `path`."""
+    site: str | None = None
+    """Of captures that name none."""
+    site_tag: str | None = None
+    """The EXIF tag that holds the site."""
     timezone: Zone | None = None
+    time_format: str | None = None
+    """How the path spells `{date} {time}`, for `strptime`, if it does not start with the year."""
+    metadata_time: bool = True
+    """Take the time from the file, where its path has none."""
+    reference_age: Span = "12h"
+    regions: Annotated[dict[str, Box], Field(max_length=1000)] = Field(default_factory=dict)
+    """Several pots in one capture, by name."""
+
+    @model_validator(mode="after")
+    def _found_one_way(self) -> Self:
+        if (self.path is None) == (self.manifest is None):
+            raise ValueError('give either a `path`, such as "cubes/{site}_{time}.hdr", or a `manifest`.')
+        return self

@@ -45,6 +45,7 @@ Reflectance = Annotated[float | tuple[float, ...] | dict[float, float], BeforeVa
 
 class CubeCaptures(Captures):
     references: ClassVar[tuple[str, ...]] = ("white", "dark", "panel", "masks")
+    spectral: ClassVar[bool] = True
 
     kind: Literal["cube"]
     white: Pattern | None = None

@@ -24,6 +24,7 @@ class Baseline(Section):
 
 class ThermalCaptures(Captures):
     references: ClassVar[tuple[str, ...]] = ("masks",)
+    placing: ClassVar[tuple[str, ...]] = (*Captures.placing, "air_temperature", "vpd", "baseline")
 
     kind: Literal["thermal"]
     masks: Pattern | None = None

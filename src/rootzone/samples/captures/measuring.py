@@ -1,0 +1,123 @@
+"""Measuring all of a study's captures: on all cores, and each only once."""
+
+import json
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rootzone import cache
+from rootzone.errors import RootzoneError
+from rootzone.extras import MissingExtra
+from rootzone.progress import stage, track
+from rootzone.samples.captures.finding import Finder, Found
+from rootzone.samples.captures.pairing import References
+from rootzone.sensing.contract import Capture, Floats, Plant
+from rootzone.sensing.kinds import files_of, kind_named
+from rootzone.study.captures.common import Captures
+from rootzone.workers import spread_out
+
+
+@dataclass(frozen=True)
+class Result:
+    sensor: str
+    found: Found
+    plants: dict[str, Plant] = field(default_factory=dict)
+    wavelengths: Floats | None = None
+    overlay: Path | None = None
+    """In the cache."""
+    problem: str | None = None
+    fresh: bool = False
+    """It was measured now, and not before."""
+
+
+@dataclass(frozen=True)
+class _Task:
+    capture: Capture
+    settings: Captures
+    entry: Path
+
+
+def measured(finders: dict[Finder, list[Found]]) -> list[Result]:
+    results: list[Result] = []
+    tasks = {}
+    for finder, captures in finders.items():
+        references = [References.of(finder, key) for key in finder.settings.references]
+        for found in track(captures, f"Looking at {finder.key}"):
+            try:
+                tasks[len(results)] = _task(finder, found, references)
+                results.append(Result(finder.key, found))
+            except MissingExtra:
+                raise
+            except (RootzoneError, OSError) as error:
+                results.append(Result(finder.key, found, problem=_reason(error, found)))
+    new = list({task.entry: task for task in tasks.values() if not _is_kept(task.entry)}.values())
+    if len(new) > 10:
+        stage(f"Measuring {len(new):,} captures{f' ({len(tasks) - len(new):,} are known)' * (len(tasks) > len(new))}")
+    errors = {new[i].entry: why for i, why in spread_out(_measure, new, "Measuring")}
+    for i, task in tasks.items():
+        result = replace(results[i], fresh=task.entry in errors)
+        why = errors.get(task.entry)
+        results[i] = replace(result, problem=_reason(why, result.found)) if why else _loaded(result, task)
+    return results
+
+
+def _is_kept(entry: Path) -> bool:
+    return entry.is_file() and entry.with_suffix(".jpg").is_file()
+
+
+def _reason(error: Exception | str, found: Found) -> str:
+    return str(error).removeprefix(f"{found.files[0]}: ")
+
+
+def _task(finder: Finder, found: Found, references: list[References]) -> _Task:
+    if found.problem:
+        raise RootzoneError(found.problem)
+    settings = finder.settings
+    paired = {one.key: files for one in references if (files := one.files(found))}
+    content = {
+        key: [[cache.digest(part) for part in (files_of(settings.kind, f) if key != "masks" else [f])] for f in files]
+        for key, files in {"": found.files, **paired}.items()
+    }
+    finder.sources.measured.append(repr(content))
+    # A table of positions may name its frames.
+    names = [file.name if "positions" in paired else file.suffix.lower() for file in found.files]
+    method = settings.model_dump_json(exclude={*settings.placing, *settings.references})
+    entry = cache.entry("captures", content, names, method, cache.code("sensing", "read", "agronomy"))
+    return _Task(Capture(found.files, paired), settings, entry)
+
+
+def _measure(task: _Task) -> str | None:
+    """Keep the result, or say why there is none."""
+    kind = kind_named(task.settings.kind)
+    import cv2
+
+    try:
+        found = kind.measure(task.capture, task.settings)
+    except MissingExtra:
+        raise
+    except (RootzoneError, OSError) as error:
+        return str(error)
+    except Exception as error:  # a damaged file can trip any of several decoders, and must not stop the others
+        return f"it could not be measured ({type(error).__name__}: {error}). The file may be damaged."
+    stored = {"wavelengths": found.wavelengths, "plants": {name: vars(plant) for name, plant in found.plants.items()}}
+    cache.keep(task.entry.with_suffix(".jpg"), cv2.imencode(".jpg", found.picture[..., ::-1])[1].tobytes())
+    cache.keep(task.entry, json.dumps(stored, default=lambda array: array.tolist()).encode())
+    return None
+
+
+def _loaded(result: Result, task: _Task) -> Result:
+    def array(values: Any) -> Floats | None:
+        return None if values is None else np.array(values)
+
+    stored = json.loads(task.entry.read_bytes())
+    unmasked = "no mask was found for it, so its canopy was found automatically"
+    lacking = [unmasked] * bool(getattr(task.settings, "masks", None) and "masks" not in task.capture.references)
+    plants = {
+        name: Plant(own["traits"], array(own["spectrum"]), "; ".join(filter(None, [own["note"], *lacking])) or None)
+        for name, own in stored["plants"].items()
+    }
+    return replace(
+        result, plants=plants, wavelengths=array(stored["wavelengths"]), overlay=task.entry.with_suffix(".jpg")
+    )

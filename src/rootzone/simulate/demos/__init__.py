@@ -1,0 +1,1 @@
+"""The data and studies of `rootzone demo`. Each module has `write(folder)`."""
