@@ -15,10 +15,9 @@ Sources = tuple[str, ...]
 @dataclass(frozen=True)
 class Worth:
     cases: pl.DataFrame
-    """inputs, score (accuracy or MAE); and gain, gain_low, gain_high: by how many % all inputs have less error."""
+    """inputs, score (accuracy or MAE); and gain, gain_low, gain_high: that of all inputs over these, in %."""
     sentences: list[str]
-    unit: str | None
-    blocks: str
+    pooling: Pooling
 
 
 def subsets(layout: Layout) -> dict[Sources, str]:
@@ -50,13 +49,13 @@ def worth(held_out: pl.DataFrame, fewer: Mapping[Sources, pl.Series], layout: La
     if HISTORY in layout.sources and len(layout.sensors) > 1:
         asked["snapshots together"] = (HISTORY,)
     sentences = [
-        _sentence(one, gains[rest], layout, score(held_out, "value"), score(tables[rest], "fewer"))
+        _sentence(one, gains[rest], layout, pooling.gain, score(held_out, "value"), score(tables[rest], "fewer"))
         for one, rest in asked.items()
     ]
-    return Worth(cases, sentences, pooling.unit, pooling.blocks)
+    return Worth(cases, sentences, pooling)
 
 
-def _sentence(source: str, found: Gain, layout: Layout, both: float, without: float) -> str:
+def _sentence(source: str, found: Gain, layout: Layout, unit: str, both: float, without: float) -> str:
     cameras = {sensor.name for sensor in layout.sensors if sensor.kind != "features"}
     name = f"the camera ({source})" if source in cameras and HISTORY in layout.sources else f"the {source}"
     named = source not in {*cameras, HISTORY, "features", "snapshots together"}
@@ -66,5 +65,5 @@ def _sentence(source: str, found: Gain, layout: Layout, both: float, without: fl
         change = f"right in {both:.0%} with it and {without:.0%} without"
     if found.low is None or found.high is None:
         return f"{question} There is too little test data to tell: {change}."
-    answer = "Yes" if found.low > 0 else "No" if found.high <= 0.05 else "Not beyond chance"
-    return f"{question} {answer}: {change} (95% confidence: {found.low:.0%} to {found.high:.0%} less error)."
+    answer = "Yes" if found.low > 0 else "No" if found.high <= 0.02 else "Not beyond chance"
+    return f"{question} {answer}: {change} (95% confidence: {100 * found.low:.0f} to {100 * found.high:.0f}{unit})."

@@ -10,6 +10,7 @@ from rootzone.report.class_charts import HEADINGS
 from rootzone.report.page import Block, Page, Section, Table
 from rootzone.scoring.classes import FIGURES
 from rootzone.scoring.comparison import Scored
+from rootzone.scoring.pooling import Pooling
 from rootzone.study import Study
 
 _MOST_DRAWN = 60
@@ -23,14 +24,14 @@ def sentence(name: str, found: Scored) -> str:
     sure = "with too little test data for a confidence interval"
     if best["gain_low"] is not None:
         chance = ", so it may be chance" * (best["gain_low"] <= 0)
-        sure = f"and {best['gain_low']:.0f} to {best['gain_high']:.0f}% with 95% confidence{chance}"
-    return f"{name}: '{best['case']}' has the least error: {best['gain']:.0f}% less than '{first['case']}', {sure}."
+        sure = f"and {best['gain_low']:.0f} to {best['gain_high']:.0f} with 95% confidence{chance}"
+    return f"{name}: '{best['case']}' is best: {best['gain']:.0f}{found.pooling.gain} than '{first['case']}', {sure}."
 
 
-def readable(table: pl.DataFrame, unit: str | None = None) -> pl.DataFrame:
+def readable(table: pl.DataFrame, pooling: Pooling | None = None) -> pl.DataFrame:
     """With each mean and its SD in one cell, and each gain beside its interval."""
     columns = {key: table[key].to_list() for key in ("case", "target", "seeds") if key in table}
-    within = f" ({unit})" if unit else ""
+    within = f" ({pooling.unit})" if pooling and pooling.unit else ""
     titles = {"r2": "R²", "rmse": f"RMSE{within}", "mae": f"MAE{within}"} | {
         key: HEADINGS.get(key, key) for key in FIGURES
     }
@@ -40,8 +41,8 @@ def readable(table: pl.DataFrame, unit: str | None = None) -> pl.DataFrame:
             columns[title] = [
                 None if m is None else f"{m:.3g}" if sd is None else f"{m:.3g} ± {round(sd, 9):.2g}" for m, sd in pairs
             ]
-    if "gain" in table:
-        columns["less error than the first (%)"] = [
+    if pooling:
+        columns[f"against the first: {pooling.gain_title}"] = [
             None if share is None else f"{share:.1f}" if low is None else f"{share:.1f} ({low:.1f} to {high:.1f})"
             for share, low, high in table.select("gain", "gain_low", "gain_high").iter_rows()
         ]
@@ -57,8 +58,8 @@ def compare_page(study: Study, found: Mapping[str, Scored], splits: Mapping[str,
         blocks: list[Block] = [
             f"{splits[name]} Every case has the same folds, and is scored on the same {one.values:,} values. The "
             f"confidence in a difference of error comes from resampling {one.pooling.blocks}.",
-            Table("Scores", readable(one.summary, one.pooling.unit), caption),
-            _gain_chart(f"gains-{i}", one.summary),
+            Table("Scores", readable(one.summary, one.pooling), caption),
+            _gain_chart(f"gains-{i}", one.summary, one.pooling.gain_title),
             Table(
                 "By class" if classes else "By target",
                 readable(one.by_target),
@@ -77,9 +78,9 @@ def compare_page(study: Study, found: Mapping[str, Scored], splits: Mapping[str,
     )
 
 
-def _gain_chart(name: str, summary: pl.DataFrame) -> Chart:
+def _gain_chart(name: str, summary: pl.DataFrame, title: str) -> Chart:
     table = summary.drop_nulls("gain").select("case", "gain", "gain_low", "gain_high").head(_MOST_DRAWN)
-    y, title = category("case", table["case"].to_list(), axis={"labelLimit": 260}), "Less error than the first case (%)"
+    y = category("case", table["case"].to_list(), axis={"labelLimit": 260})
     span = {"y": y, "x": number("gain_low", title), "x2": {"field": "gain_high"}}
     layers = [
         {"mark": {"type": "rule", "strokeDash": [4, 4]}, "encoding": {"x": {"datum": 0}}},

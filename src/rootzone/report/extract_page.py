@@ -35,7 +35,7 @@ def extract_page(
         Table("By treatment and day", traits, "Also in traits.csv.", folded=True),
         Table("The traits", glossary, folded=True),
     ]
-    problems = {"Files that were not measured": failures, "Notes on those that were": notes}
+    problems = {"Files that were not measured": failures, "Notes on measured files": notes}
     return Page(
         f"Captures: {study.name or 'rootzone'}",
         summary,

@@ -62,21 +62,23 @@ def spectrum_blocks(bands: pl.DataFrame, layout: Layout, chosen: Sequence[float]
 def worth_blocks(found: Findings) -> list[Block]:
     if (worth := found.analyses.worth) is None:
         return []
-    layout, unit = found.samples.layout, f" ({worth.unit})" * bool(worth.unit)
+    layout, unit = found.samples.layout, f" ({worth.pooling.unit})" * bool(worth.pooling.unit)
     score = "accuracy" if layout.classes else f"MAE{unit}"
     gains = [
         None if share is None else f"{share:.1f}" if low is None else f"{share:.1f} ({low:.1f} to {high:.1f})"
         for share, low, high in worth.cases.select("gain", "gain_low", "gain_high").iter_rows()
     ]
     table = worth.cases.select("inputs", pl.col("score").alias(score))
-    table = table.with_columns(pl.Series("all inputs have less error by (%)", gains, pl.String))
+    table = table.with_columns(pl.Series(f"with all inputs: {worth.pooling.gain_title}", gains, pl.String))
     caption = (
         f"The model was fitted afresh for each, and tested on the same held-out rows. In brackets: the 95% confidence "
-        f"interval, from resampling {worth.blocks}."
+        f"interval, from resampling {worth.pooling.blocks}."
     )
     return [
         *worth.sentences,
-        Table("With fewer inputs", table if worth.unit is not None else table.drop(score), caption, file="sensors"),
+        Table(
+            "With fewer inputs", table if worth.pooling.unit is not None else table.drop(score), caption, file="sensors"
+        ),
     ]
 
 

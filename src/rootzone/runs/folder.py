@@ -21,7 +21,8 @@ from rootzone.runs.writing import CHARTS
 from rootzone.samples.layout import Layout
 from rootzone.study import Study
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 lacks only keys that have defaults."""
 MANIFEST = "run.json"
 _ARRAYS, _METRICS, _HELD_OUT = "model.safetensors", "metrics.json", "held_out.parquet"
 REPORT, EXPLANATION = "report.html", "explanation"

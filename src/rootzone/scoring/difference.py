@@ -13,7 +13,10 @@ _RESAMPLES = 2000
 
 @dataclass(frozen=True)
 class Gain:
-    """The share by which the mean absolute error is lower, with a 95% confidence interval if there is enough data."""
+    """The share by which the mean absolute error is lower, or the share of rows by which more classes are right.
+
+    It has a 95% confidence interval if there is enough data.
+    """
 
     share: float
     low: float | None
@@ -35,13 +38,18 @@ def gain(held_out: pl.DataFrame, column: str, reference: str | pl.Expr, pooling:
     if pooling.unit is None:
         scale = (pl.col("ours") + pl.col("theirs")).mean().over("target")
         errors = errors.with_columns((pl.col("ours", "theirs") / scale).fill_nan(0))
-    sums = errors.group_by("block").agg(pl.sum("ours", "theirs")).sort("block").drop("block").to_numpy()
-    share = float(_share(sums.sum(axis=0)))
+    sums = errors.group_by("block").agg(pl.sum("ours", "theirs"), pl.len()).sort("block").drop("block").to_numpy()
+    compare = _points if pooling.classes else _share
+    share = float(compare(sums.sum(axis=0)))
     if len(sums) < FEWEST_BLOCKS:
         return Gain(share, None, None, len(sums))
     draws = np.random.default_rng(0).multinomial(len(sums), np.full(len(sums), 1 / len(sums)), _RESAMPLES)
-    low, high = np.quantile(_share(draws @ sums), [0.025, 0.975])
+    low, high = np.quantile(compare(draws @ sums), [0.025, 0.975])
     return Gain(share, float(low), float(high), len(sums))
+
+
+def _points(sums: Floats) -> Floats:
+    return np.asarray((sums[..., 1] - sums[..., 0]) / sums[..., 2])
 
 
 def _share(sums: Floats) -> Floats:

@@ -32,6 +32,15 @@ class Pooling:
             unit, factor = "meq/L", pl.col("target").cast(pl.String).replace_strict(layout.milliequivalents)
         return cls(unit, factor, *_blocks(held_out, layout), bool(layout.classes))
 
+    @property
+    def gain(self) -> str:
+        """What a gain of one is, after its number."""
+        return " points more accuracy" if self.classes else "% less error"
+
+    @property
+    def gain_title(self) -> str:
+        return "gain in accuracy (points)" if self.classes else "less error (%)"
+
     def error(self, column: str) -> pl.Expr:
         """A wrong class counts as 1."""
         if self.classes:

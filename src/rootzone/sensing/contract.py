@@ -30,6 +30,8 @@ class Plant:
     spectrum: Floats | None = None
     note: str | None = None
     """Why something is missing or doubtful."""
+    leaves: tuple["Plant", ...] = ()
+    """Where leaves are measured one by one. Each becomes a row, with the plant's traits and its own."""
 
 
 @dataclass(frozen=True)
@@ -40,3 +42,5 @@ class Measured:
     """The overlay, to check by eye."""
     wavelengths: Floats | None = None
     """Of the spectra, in nm, rising."""
+    masks: bytes | None = None
+    """The file of masks that were proposed for it, to be stored for review."""

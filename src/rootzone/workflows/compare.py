@@ -45,7 +45,7 @@ class Compared:
         }
         with pl.Config(tbl_rows=-1, tbl_width_chars=200, fmt_str_lengths=60, **bare):  # type: ignore[arg-type]
             return "\n\n".join(
-                f"{readable(one.summary, one.pooling.unit).fill_null('')}\n{sentence(name, one)}"
+                f"{readable(one.summary, one.pooling).fill_null('')}\n{sentence(name, one)}"
                 for name, one in self._found.items()
             )
 

@@ -25,36 +25,6 @@ _TARGETS = ("water_content", "pore_ec", "bulk_ec", "water_potential")
 _INPUTS = ("irrigation", "irrigation_volume", "rain", "solar_radiation", "par", "air_temperature", "relative_humidity")
 _MOST_TARGETS = 6
 _STEPS = (HOUR // 2, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY)
-_TEMPLATE = """
-[series.log]
-path = "log.csv"  # OPEN: your log
-site = "site"
-
-[variables]  # OPEN: your columns
-wc = { quantity = "water_content", unit = "%", depth = "10 cm" }
-rain = { quantity = "rain", unit = "mm" }
-
-[task]
-targets = ["wc"]
-inputs = ["rain"]"""
-_ESTIMATE_TEMPLATE = """
-[series.log]
-path = "log.csv"  # OPEN: your log
-site = "site"
-
-[observations.lab]
-path = "lab.csv"  # OPEN: your lab results
-site = "site"
-
-[variables]  # OPEN: your columns
-slab_ec = { quantity = "pore_ec", unit = "dS/m" }
-drain_EC = { quantity = "solution_ec", unit = "dS/m", of = "drain" }
-drain_K = { quantity = "K", unit = "mmol/L", of = "drain" }
-
-[task]
-targets = ["drain_K"]
-inputs = ["slab_ec"]
-features = ["drain_EC"]"""
 
 
 @dataclass(frozen=True)
@@ -198,8 +168,12 @@ def init(
     protocol = decode(recipes()[recipe]) if recipe else ""
     lines = [f"# Settle the lines marked {OPEN[:-1]}, then run `rootzone check` on this file."]
     lines += [_setting("recipe", recipe)] if recipe else []
-    template = _ESTIMATE_TEMPLATE if 'kind = "estimate"' in protocol else _TEMPLATE
-    body, zoned = (template.splitlines(), False) if folder is None else _describe(Path(folder), path, protocol)
+    template = decode(recipes()[recipe].parent / "templates" / f"{recipe}.toml") if recipe else ""
+    # No file says which plant it shows, so the study of a camera starts from its template.
+    if folder is None or "[captures." in template:
+        body, zoned = ["", *template.splitlines()], False
+    else:
+        body, zoned = _describe(Path(folder), path, protocol)
     if timezone or zoned:
         lines.append(_setting("timezone", timezone or "UTC", None if timezone else "the site's zone, for its days"))
     else:

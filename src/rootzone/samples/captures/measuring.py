@@ -57,7 +57,7 @@ def measured(finders: dict[Finder, list[Found]]) -> list[Result]:
         stage(f"Measuring {len(new):,} captures{f' ({len(tasks) - len(new):,} are known)' * (len(tasks) > len(new))}")
     errors = {new[i].entry: why for i, why in spread_out(_measure, new, "Measuring")}
     for i, task in tasks.items():
-        result = replace(results[i], fresh=task.entry in errors)
+        result = replace(results[i], fresh=errors.get(task.entry, "") is None)
         why = errors.get(task.entry)
         results[i] = replace(result, problem=_reason(why, result.found)) if why else _loaded(result, task)
     return results
