@@ -1,0 +1,201 @@
+"""Pretrained image networks from timm and Hugging Face, behind one interface, and their export to ONNX."""
+
+import io
+import json
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from rootzone.errors import RootzoneError, suggest
+from rootzone.extras import needing
+from rootzone.study.photos import DEFAULT_BACKBONE
+
+with needing("vision"):
+    import huggingface_hub
+    import onnx  # noqa: F401  (torch's exporter needs it, and says so less clearly)
+
+_IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_USUAL_SIZE = 224
+_OPSET = 17
+
+
+class Encoder(nn.Module):
+    """uint8 [n, size, size, RGB] to float [n, width]."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, network: nn.Module, mean: Sequence[float], spread: Sequence[float], size: int) -> None:
+        super().__init__()
+        self.network, self.size = network, size
+        self.register_buffer("mean", 255 * torch.tensor(mean).view(-1, 1, 1), persistent=False)
+        self.register_buffer("spread", 255 * torch.tensor(spread).view(-1, 1, 1), persistent=False)
+        with torch.no_grad():
+            self.width = int(self.eval()(torch.zeros(1, size, size, 3, dtype=torch.uint8)).shape[1])
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        features: Tensor = self.network((pixels.permute(0, 3, 1, 2).float() - self.mean) / self.spread)
+        return features
+
+
+class _Pooled(nn.Module):
+    """A Hugging Face network's first token beside the mean of the others, or the mean of its last feature map."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+        stretches = "interpolate_pos_encoding" in signature(model.forward).parameters
+        self.options = {"interpolate_pos_encoding": True} if stretches else {}
+
+    def forward(self, images: Tensor) -> Tensor:
+        last: Tensor = self.model(pixel_values=images, **self.options).last_hidden_state
+        return last.mean((2, 3)) if last.ndim == 4 else torch.cat([last[:, 0], last[:, 1:].mean(1)], 1)
+
+
+def load(name: str | None, size: int | None = None) -> Encoder:
+    """In evaluation mode, with all weights trainable. With no `size`, it is for the one that it was trained at."""
+    name = name or DEFAULT_BACKBONE
+    with _quiet():
+        if not Path(name).is_dir() and "/" not in name.removeprefix("timm/"):
+            parts = _from_timm(name, _known_to_timm(name.removeprefix("timm/")), size)
+        elif "model_type" in _config(name):
+            parts = _from_transformers(name, size)
+        else:
+            parts = _from_timm(name, f"{'local-dir' if Path(name).is_dir() else 'hf-hub'}:{name}", size)
+        try:
+            return Encoder(*parts)
+        except Exception as error:  # each architecture fails in its own way
+            raise RootzoneError(
+                f"The backbone '{name}' gives no features for photos of {parts[-1]} pixels ({_gist(error)}). "
+                "Choose another `size` or `backbone` in [photos]."
+            ) from error
+
+
+def to_onnx(module: nn.Module, example_inputs: Tensor | Sequence[Tensor]) -> bytes:
+    """In evaluation mode. The inputs are named input0, input1, ...; their first axis is the batch, of any length."""
+    inputs = (example_inputs,) if isinstance(example_inputs, Tensor) else tuple(example_inputs)
+    # With one row, the tracer could not tell the batch from an axis that is broadcast.
+    inputs = tuple(torch.cat([one, one]) if len(one) == 1 else one for one in inputs)
+    names, file = [f"input{i}" for i in range(len(inputs))], io.BytesIO()
+    modes, fused = [(one, one.training) for one in module.modules()], torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)  # ONNX lacks the fused Transformer layer
+    try:
+        with _quiet(), torch.no_grad():
+            torch.onnx.export(
+                module.eval(),
+                inputs,
+                file,  # type: ignore[arg-type]
+                input_names=names,
+                dynamic_axes={name: {0: "batch"} for name in names},
+                opset_version=_OPSET,
+                dynamo=False,
+            )
+    except RuntimeError as error:
+        raise RootzoneError(
+            f"The network cannot be stored as ONNX ({_gist(error)}). Choose another `backbone` or `size` in [photos]."
+        ) from error
+    finally:
+        torch.backends.mha.set_fastpath_enabled(fused)
+        for one, training in modes:
+            one.training = training
+    return file.getvalue()
+
+
+def frozen(name: str | None, size: int | None) -> tuple[bytes, int]:
+    """The graph whose features `auto` learns from, and the size of its photos."""
+    encoder = load(name, size)
+    return to_onnx(encoder, torch.zeros(2, encoder.size, encoder.size, 3, dtype=torch.uint8)), encoder.size
+
+
+Parts = tuple[nn.Module, Sequence[float], Sequence[float], int]
+
+
+def _known_to_timm(name: str) -> str:
+    with needing("vision"):
+        import timm
+    known = timm.list_pretrained()  # type: ignore[attr-defined]
+    if name not in {*known, *(one.partition(".")[0] for one in known)}:
+        raise RootzoneError(
+            f"`photos.backbone`: '{name}' is no folder, and no pretrained model of timm. {suggest(name, known, 5)}"
+        )
+    return name
+
+
+def _from_timm(name: str, source: str, size: int | None) -> Parts:
+    with needing("vision"):
+        import timm
+    with _fetching(name):
+        model: Any = timm.create_model(source, pretrained=True, num_classes=0)  # type: ignore[attr-defined]
+        config = model.pretrained_cfg
+        if size and size != config["input_size"][-1] and hasattr(model, "set_input_size"):
+            model.set_input_size(img_size=(size, size))
+    return model, config["mean"], config["std"], size or config["input_size"][-1]
+
+
+def _from_transformers(name: str, size: int | None) -> Parts:
+    with needing("vision"):
+        import transformers
+    with _fetching(name):
+        verbosity = transformers.logging.get_verbosity()
+        transformers.logging.set_verbosity_error()  # it would list the classifier's weights, which are not wanted
+        try:
+            model = transformers.AutoModel.from_pretrained(
+                name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+            )
+        finally:
+            transformers.logging.set_verbosity(verbosity)
+    try:
+        prepared = _config(name, "preprocessor_config.json")
+    except RootzoneError:
+        prepared = {}
+    trained = prepared.get("crop_size") or prepared.get("size") or {}
+    side = trained if isinstance(trained, int) else trained.get("height") or trained.get("shortest_edge")
+    mean, spread = prepared.get("image_mean", _IMAGENET[0]), prepared.get("image_std", _IMAGENET[1])
+    return _Pooled(getattr(model, "vision_model", model)), mean, spread, size or side or _USUAL_SIZE
+
+
+def _config(name: str, file: str = "config.json") -> dict[str, Any]:
+    with _fetching(name):
+        path = Path(name, file) if Path(name).is_dir() else Path(huggingface_hub.hf_hub_download(name, file))
+        return dict(json.loads(path.read_bytes()))
+
+
+@contextmanager
+def _fetching(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # of the network, the hub, the disk or the weights
+        if Path(name).is_dir():
+            raise RootzoneError(
+                f"{name}: this folder holds no backbone that can be loaded ({_gist(error)}). It needs the config.json "
+                "and model.safetensors of a timm or Hugging Face model."
+            ) from error
+        raise RootzoneError(
+            f"The backbone '{name}' is no folder, and could not be downloaded from Hugging Face ({_gist(error)}). "
+            "Check the name and the connection; or download it elsewhere, and give its folder as `backbone` in "
+            "[photos]."
+        ) from error
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The libraries' warnings are for those who write networks."""
+    logger = logging.getLogger("huggingface_hub")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.setLevel(level)
+
+
+def _gist(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0].split(". ")[0][:160].rstrip(".")
