@@ -8,7 +8,8 @@ from rootzone.read.masks import read_mask
 from rootzone.read.photos import read_whole, shape_of, taken
 from rootzone.sensing.contract import Capture, Mask, Measured, Picture, Plant
 from rootzone.sensing.overlay import overlay, windows
-from rootzone.sensing.photos.screening import SIZE, fault, limits, quality
+from rootzone.sensing.photos.quality import SIZE, quality
+from rootzone.sensing.photos.screening import fault, limits
 from rootzone.study.captures.photo import PhotoCaptures
 from rootzone.study.photos import Photos
 
@@ -18,14 +19,14 @@ TRAITS = {
     "gcc": "green chromatic coordinate of all pixels, G / (R + G + B)",
     "canopy_gcc": "green chromatic coordinate of the canopy",
     "sharpness": "sharpness of the strongest edges, 0 to 1",
-    "brightness": "grey level of the brightest hundredth, 0 to 1",
+    "brightness": "level of the brightest thousandth, 0 to 1",
 }
 _LONGEST = 1600
 """Pixels. A larger photo is shrunk first, which changes shares and means little."""
 _LEAST_EXCESS = 12
 """Counts of 2G − R − B. In a deep shadow, less than this is noise."""
 _REDDEST = 1.1
-"""Red over green. A yellowing leaf stays below this; soil, wood and clay pots, whose excess green is as high, do not."""
+"""Red over green. A yellowing leaf stays below this; soil and clay pots, with as much excess green, do not."""
 
 
 def measure(capture: Capture, settings: PhotoCaptures) -> Measured:
