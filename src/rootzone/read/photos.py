@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from rootzone.errors import RootzoneError
 
@@ -94,7 +94,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise
     except Image.DecompressionBombError:
         raise too_large from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise _bad(path, "it is no photo that can be read", "Save it as a JPEG, PNG, TIFF or WebP.") from None
     except PermissionError:
         raise _bad(path, "it may not be read", "Check its permissions.") from None

@@ -6,12 +6,13 @@ from pydantic import Field
 
 from rootzone.study.section import Section
 
-DEFAULT_BACKBONE = "facebook/dinov2-small"
+DEFAULT_BACKBONE, DEFAULT_SIZE = "facebook/dinov2-small", 336
+"""Apache-2.0, 88 MB. At the usual 224 pixels, the leaves of a canopy are smaller than its patches."""
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Photos(Section):
-    backbone: Annotated[str, Field(min_length=1)] | None = None
+    backbone: Annotated[str, Field(min_length=1, max_length=255)] | None = None
     """A timm name, a Hugging Face name or a folder."""
     size: Annotated[int, Field(ge=32, le=1024)] | None = None
     """The side, in pixels, of the square that the backbone sees."""

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, TypeAdapter
 
 from rootzone.models.chemometrics.judging import Judge, probabilities
-from rootzone.models.chemometrics.table import Table, sources, wavelengths
+from rootzone.models.chemometrics.table import Table, photos, sources, wavelengths
 from rootzone.models.chemometrics.trials import Member, Trials, Tried
 from rootzone.models.contract import Model, State, nested, part
 from rootzone.models.naive import Mean, as_outputs
@@ -64,7 +64,7 @@ class Chooser(Model):
             anchored = bool(np.abs(y[rows] - last).sum() < np.abs(y[rows] - level).sum())
             own = {"rows": rows, "anchored": np.array([anchored])}
             if len(rows) >= _FEWEST and raw:
-                table = Table({name: values[rows] for name, values in raw.items()}, wavelengths(layout))
+                table = Table({name: values[rows] for name, values in raw.items()}, wavelengths(layout), photos(layout))
                 change = (y[rows] - (last if anchored else level)).astype(np.float64)
                 own |= self._choose(samples.take(rows), table, change, seed)
             self.state |= nested(f"target {target}", own)
@@ -83,7 +83,7 @@ class Chooser(Model):
         some = np.sort(np.random.default_rng(seed).permutation(len(y))[:_MOST_JUDGED])
         trials = every
         if len(some) < len(y) and np.ptp(every.fold[some]):
-            fewer = Table({name: values[some] for name, values in table.raw.items()}, table.wavelengths)
+            fewer = replace(table, raw={name: values[some] for name, values in table.raw.items()}, _views={})
             trials = Trials(fewer, y[some], np.unique(every.fold[some], return_inverse=True)[1], seed)
         judge = Judge(trials.y, samples.layout.ordered)
         tried = self._tried(trials, judge)

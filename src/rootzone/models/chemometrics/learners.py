@@ -32,10 +32,16 @@ class Kelm(_Learner):
     widths: tuple[float, ...] = ()
     """σ over the root of the number of columns: one for all tables side by side, or one for each. None is linear."""
     shares: tuple[float, ...] = (1.0,)
+    product: bool = False
+    """Multiply the tables' kernels, each to the power of its share, so that one can change what another means."""
     kind: Literal["kelm"] = "kelm"
 
     def kernel(self, a: Tables, b: Tables) -> Floats:
         """With a constant added, which lets the machine learn an intercept."""
+        if self.product:
+            weighed = zip(a, b, self.widths, self.shares, strict=True)
+            squared = sum(share * distances(x, z) / (width**2 * x.shape[1]) for x, z, width, share in weighed)
+            return 1 + gaussians([np.asarray(squared)], [1], [1])
         if len(self.shares) == 1:
             a, b = [np.hstack(a)], [np.hstack(b)]
         if not self.widths:
@@ -55,7 +61,8 @@ class Kelm(_Learner):
             return f"a linear KELM (C {self.c:.3g})"
         widths, shares = (" and ".join(f"{one:.2g}" for one in both) for both in (self.widths, self.shares))
         if len(self.shares) > 1:
-            return f"a multi-kernel ELM (C {self.c:.3g}, relative widths {widths}, kernel weights {shares})"
+            name = "product" if self.product else "multi"
+            return f"a {name}-kernel ELM (C {self.c:.3g}, relative widths {widths}, kernel weights {shares})"
         return f"a KELM (C {self.c:.3g}, relative width {widths})"
 
 

@@ -44,11 +44,17 @@ def wavelengths(layout: Layout) -> dict[str, Floats]:
     return {s.name: np.array(s.names, dtype=float) for s in layout.sensors if s.kind == "spectrum"}
 
 
+def photos(layout: Layout) -> tuple[str, ...]:
+    return tuple(s.name for s in layout.sensors if s.kind == "photo")
+
+
 @dataclass(frozen=True)
 class Table:
     raw: dict[str, Floats]
     wavelengths: dict[str, Floats]
     """Of the sources that are spectra."""
+    photos: tuple[str, ...] = ()
+    """The sources that are a backbone's features."""
     _views: dict[View, Floats] = field(default_factory=dict)
 
     def present(self, source: str) -> Bools:

@@ -20,7 +20,7 @@ with needing("imaging"):
     from rootzone.read.photos import BadPhoto, read_photo
     from rootzone.sensing.photos.files import content
 
-_EXPORT, _READING = 1, 1
+_EXPORT, _READING = 2, 1
 """Raise the first when a name comes to mean another graph, and the second when a file comes to mean other pixels."""
 _AT_ONCE = 4
 
@@ -49,7 +49,7 @@ class Backbone:
     @cached_property
     def width(self) -> int:
         """Remembered, so that photos that are all in the cache need no session."""
-        if not (place := cache.entry("widths", self._digest)).is_file():
+        if not (place := cache.entry("widths", self._digest, self.size)).is_file():
             cache.keep(place, self.encoded(np.zeros((1, self.size, self.size, 3), np.uint8)).shape[1].to_bytes(4))
         return int.from_bytes(place.read_bytes())
 

@@ -81,5 +81,5 @@ def _plant(picture: Picture, canopy: Mask, why_empty: str) -> Plant:
     shrink = min(1, SIZE / min(canopy.shape))
     seen = quality(np.asarray(cv2.resize(picture, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA), np.uint8))
     values = float(canopy.mean()), _gcc(picture), _gcc(picture[canopy]), seen.sharpness, seen.brightness
-    note = fault(seen, limits([], Photos())) or (None if canopy.any() else f"no canopy: {why_empty}")
-    return Plant(dict(zip(TRAITS, values, strict=True)), note=note)
+    notes = None if canopy.any() else f"no canopy: {why_empty}", fault(seen, limits([], Photos()))
+    return Plant(dict(zip(TRAITS, values, strict=True)), note="; ".join(filter(None, notes)) or None)

@@ -14,7 +14,7 @@ import numpy as np
 from rootzone import cache
 from rootzone.extras import needing
 from rootzone.progress import track
-from rootzone.sensing.contract import Floats
+from rootzone.sensing.contract import Floats, Mask
 from rootzone.sensing.photos.files import content
 from rootzone.study.photos import Photos
 
@@ -60,7 +60,7 @@ def limits(qualities: Sequence[Quality], settings: Photos) -> dict[str, float]:
     measures = [(one.sharpness, one.brightness, one.pale) for one in read]
     sharp, bright, pale = np.quantile(measures, 0.75, axis=0).tolist() if read else (1, 1, 1)
     found = {
-        "min_sharpness": min(_BLURRED, 0.6 * sharp),
+        "min_sharpness": min(_BLURRED, 0.5 * sharp),
         "min_brightness": min(_DARK, 0.3 * bright),
         "max_overexposed": min(_WASHED_OUT + pale, 0.998),  # a white board may burn out, and no harm done
         "max_occluded": _COVERED if len(read) > 2 else 1.0,
@@ -86,7 +86,7 @@ def _backdrops(qualities: Sequence[Quality]) -> list[list[float]]:
     return found
 
 
-def _alike(these: Floats, those: Floats) -> Floats:
+def _alike(these: Floats, those: Floats) -> Mask:
     """[this, that] Lightness counts half, as it moves with the exposure."""
     return np.asarray(np.linalg.norm((these[:, None] - those) * [0.5, 1, 1], axis=2) < _SAME_COLOUR)
 
@@ -108,7 +108,7 @@ def fault(quality: Quality, limits: Mapping[str, float]) -> str | None:
     if quality.overexposed > limits.get("max_overexposed", 1):
         return f"it is overexposed ({quality.overexposed:.0%} is pure white)"
     if (share := occluded(quality, limits)) > limits.get("max_occluded", 1):
-        return f"it is occluded (something featureless covers {share:.0%})"
+        return f"it is occluded or unlit (something featureless covers {share:.0%})"
     if quality.sharpness < (limit := limits.get("min_sharpness", 0)):
         return f"it is blurred (sharpness {quality.sharpness:.2f}, under {limit:.2f})"
     return None

@@ -15,7 +15,8 @@ from torch import Tensor, nn
 
 from rootzone.errors import RootzoneError, suggest
 from rootzone.extras import needing
-from rootzone.study.photos import DEFAULT_BACKBONE
+from rootzone.progress import console
+from rootzone.study.photos import DEFAULT_BACKBONE, DEFAULT_SIZE
 
 with needing("vision"):
     import huggingface_hub
@@ -46,7 +47,11 @@ class Encoder(nn.Module):
 
 
 class _Pooled(nn.Module):
-    """A Hugging Face network's first token beside the mean of the others, or the mean of its last feature map."""
+    """A Hugging Face network's features: of a convolutional one, the mean of its last map.
+
+    Of a Transformer, the mean token at four depths, and the last class token. The class token says what a photo is of.
+    How leaves hang and what they look like is in the middle layers.
+    """
 
     def __init__(self, model: nn.Module) -> None:
         super().__init__()
@@ -55,13 +60,21 @@ class _Pooled(nn.Module):
         self.options = {"interpolate_pos_encoding": True} if stretches else {}
 
     def forward(self, images: Tensor) -> Tensor:
-        last: Tensor = self.model(pixel_values=images, **self.options).last_hidden_state
-        return last.mean((2, 3)) if last.ndim == 4 else torch.cat([last[:, 0], last[:, 1:].mean(1)], 1)
+        seen = self.model(pixel_values=images, output_hidden_states=True, **self.options)
+        last: Tensor = seen.last_hidden_state
+        if last.ndim == 4:
+            return last.mean((2, 3))
+        depth = len(seen.hidden_states) - 1
+        # Unless each token is normalised, a few huge ones are most of the mean.
+        middle = [seen.hidden_states[depth * quarter // 4] for quarter in (1, 2, 3)]
+        tokens = [*(nn.functional.layer_norm(one, [int(one.shape[-1])], eps=1e-6) for one in middle), last]
+        return torch.cat([*(one[:, 1:].mean(1) for one in tokens), last[:, 0]], 1)
 
 
 def load(name: str | None, size: int | None = None) -> Encoder:
-    """In evaluation mode, with all weights trainable. With no `size`, it is for the one that it was trained at."""
+    """In evaluation mode, with all weights trainable. With no `size`, it is for the size that suits it."""
     name = name or DEFAULT_BACKBONE
+    size = size or (DEFAULT_SIZE if name == DEFAULT_BACKBONE else None)
     with _quiet():
         if not Path(name).is_dir() and "/" not in name.removeprefix("timm/"):
             parts = _from_timm(name, _known_to_timm(name.removeprefix("timm/")), size)
@@ -120,7 +133,7 @@ Parts = tuple[nn.Module, Sequence[float], Sequence[float], int]
 def _known_to_timm(name: str) -> str:
     with needing("vision"):
         import timm
-    known = timm.list_pretrained()  # type: ignore[attr-defined]
+    known = timm.list_pretrained()
     if name not in {*known, *(one.partition(".")[0] for one in known)}:
         raise RootzoneError(
             f"`photos.backbone`: '{name}' is no folder, and no pretrained model of timm. {suggest(name, known, 5)}"
@@ -132,7 +145,7 @@ def _from_timm(name: str, source: str, size: int | None) -> Parts:
     with needing("vision"):
         import timm
     with _fetching(name):
-        model: Any = timm.create_model(source, pretrained=True, num_classes=0)  # type: ignore[attr-defined]
+        model: Any = timm.create_model(source, pretrained=True, num_classes=0)
         config = model.pretrained_cfg
         if size and size != config["input_size"][-1] and hasattr(model, "set_input_size"):
             model.set_input_size(img_size=(size, size))
@@ -143,14 +156,19 @@ def _from_transformers(name: str, size: int | None) -> Parts:
     with needing("vision"):
         import transformers
     with _fetching(name):
-        verbosity = transformers.logging.get_verbosity()
-        transformers.logging.set_verbosity_error()  # it would list the classifier's weights, which are not wanted
+        logs: Any = transformers.logging
+        verbosity, bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
+        logs.set_verbosity_error()  # it would list the classifier's weights, which are not wanted
+        if bars and not console().is_terminal:
+            logs.disable_progress_bar()
         try:
             model = transformers.AutoModel.from_pretrained(
                 name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
             )
         finally:
-            transformers.logging.set_verbosity(verbosity)
+            logs.set_verbosity(verbosity)
+            if bars:
+                logs.enable_progress_bar()
     try:
         prepared = _config(name, "preprocessor_config.json")
     except RootzoneError:
