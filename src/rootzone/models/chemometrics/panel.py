@@ -20,7 +20,7 @@ _WIDE = (("d1 100 nm",), ("d2 60 nm",), ("d2 120 nm",))
 """For spectra with bands to spare: derivatives of broad features, with less noise."""
 _KERNELS = (Kelm(1), Kelm(1, (1.0,)), Kelm(1, (3.0,)))
 _PHOTO_KERNEL = Kelm(1, (1.0,))
-"""On a backbone's features the learners differ by less than a few dozen sites can show, so choosing among them loses."""
+"""On a backbone's features, learners differ by less than a few dozen sites can show, so choosing among them loses."""
 _KEPT = 2
 """Of one kernel's or one PLS's settings. The rest are near copies, and would crowd the other learners out."""
 _FOREST_ROWS, _FOREST_COLUMNS = 60, 100
