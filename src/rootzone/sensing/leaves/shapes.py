@@ -9,7 +9,7 @@ Place = tuple[slice, slice]
 
 
 def bounds(mask: Mask) -> Place:
-    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    x, y, width, height = cv2.boundingRect(np.ascontiguousarray(mask).view(np.uint8))
     return slice(y, y + height), slice(x, x + width)
 
 
@@ -21,8 +21,9 @@ def depth(mask: Mask) -> Floats:
 
 def innermost(mask: Mask) -> tuple[int, int]:
     """x and y."""
-    y, x = divmod(int(depth(mask).argmax()), mask.shape[1])
-    return x, y
+    rows, columns = place = bounds(mask)
+    y, x = divmod(int(depth(mask[place]).argmax()), columns.stop - columns.start)
+    return columns.start + x, rows.start + y
 
 
 def solidity(mask: Mask) -> float:
@@ -33,6 +34,10 @@ def solidity(mask: Mask) -> float:
     outlines = cv2.findContours(own, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     hull = cv2.fillConvexPoly(np.zeros_like(own), cv2.convexHull(np.vstack(outlines)), (1,))
     return int(own.sum()) / int(hull.sum())
+
+
+def iou(one: Mask, other: Mask) -> float:
+    return int(np.count_nonzero(one & other)) / max(1, int(np.count_nonzero(one | other)))
 
 
 def resized(mask: Mask, shape: tuple[int, ...]) -> Mask:

@@ -14,13 +14,15 @@ _EDGE = 2.5
 """An edge is this many times as steep as the median of the canopy's inside."""
 _NECK = 0.75
 """Two lobes are two leaves if what joins them is narrower than this share of the smaller."""
-_CONVEX = 0.95
+_CONVEX = 0.94
+"""The solidity from which two pieces are one leaf."""
 
 
 def split(picture: Picture, canopy: Mask) -> Basins:
     """A number from 1 for each piece of the canopy, and 0 for the rest."""
     shape = fitted(canopy.shape, min(_SIDE, max(canopy.shape)))
-    small, inside = cv2.resize(picture, shape[::-1], interpolation=cv2.INTER_AREA), resized(canopy, shape)
+    small = np.asarray(cv2.resize(picture, shape[::-1], interpolation=cv2.INTER_AREA), np.uint8)
+    inside = resized(canopy, shape)
     steepness, inner = _steepness(small), depth(inside) > 2
     if not inner.any():
         return np.zeros(canopy.shape, np.int32)
