@@ -17,12 +17,15 @@ from rootzone.samples.clock import DAY
 from rootzone.samples.layout import Column
 from rootzone.samples.splits import forward
 
+NETWORK = {"units": 16, "width": 16, "epochs": 8, "batch_size": 64, "learning_rate": 0.01}
 SMALL = {
+    **dict.fromkeys(["cnn_1d", "lstm", "specatten_lstm", "mm_capnet"], NETWORK),
+    "lstm_attention": NETWORK | {"multitask": True},
     "mk_elm": {"whales": 5, "iterations": 3, "max_samples": 300},
     "random_forest": {"trees": 15},
     "svm": {"c": 1, "max_samples": 300},
     "kelm": {"max_samples": 300},
-    "xgboost": {"trees": 80, "learning_rate": 0.2},
+    **{name: {"trees": 80, "learning_rate": 0.2} for name in ("xgboost", "xgboost_flat")},
     "multitask_lstm": {"units": 16, "dense": 16, "epochs": 6, "batch_size": 64},
     "mlp": {"units": 32, "layers": 2, "epochs": 10, "multitask": False, "learning_rate": 0.01},
     "cnn_lstm": {"filters": 8, "convolutions": 1, "units": 16, "lstms": 1, "dense": 32, "softmax": False}

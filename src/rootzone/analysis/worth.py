@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from rootzone.samples.layout import HISTORY, Layout
+from rootzone.samples.layout import HISTORY, NEIGHBOURS, Layout
 from rootzone.scoring.difference import Gain, gain
 from rootzone.scoring.pooling import Pooling
 
@@ -57,8 +57,12 @@ def worth(held_out: pl.DataFrame, fewer: Mapping[Sources, pl.Series], layout: La
 
 def _sentence(source: str, found: Gain, layout: Layout, unit: str, both: float, without: float) -> str:
     cameras = {sensor.name for sensor in layout.sensors if sensor.kind != "features"}
-    name = f"the camera ({source})" if source in cameras and HISTORY in layout.sources else f"the {source}"
-    named = source not in {*cameras, HISTORY, "features", "snapshots together"}
+    name = (
+        "the camera" + f" ({source})" * (len(cameras) > 1)
+        if source in cameras and HISTORY in layout.sources
+        else f"the {source}"
+    )
+    named = source not in {*cameras, HISTORY, NEIGHBOURS, "features", "snapshots together"}
     question = f"Did {name}{' sensor' * named} help?"
     change = f"{abs(found.share):.0%} {'less' if found.share >= 0 else 'more'} error with it than without"
     if layout.classes:

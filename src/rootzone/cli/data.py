@@ -46,7 +46,13 @@ def extract(
     folder = out or Path(f"{study.stem}-extract")
     found = rootzone.extract(study, folder, data=data)
     failures = [f"  ! {file}: {reason}" for _, file, reason in found.failures.head(10).iter_rows()]
-    print(found.summary, *failures, *["  ..."] * (len(found.failures) > 10), sep="\n")
+    print(
+        found.summary,
+        *(f"  ! {warning}" for warning in found.warnings),
+        *failures,
+        *["  ..."] * (len(found.failures) > 10),
+        sep="\n",
+    )
     print(f"Table: {folder / 'observations.csv'}\nPage: {folder / 'extract.html'}")
     if len(found.failures) == found.captures:
         raise typer.Exit(1)

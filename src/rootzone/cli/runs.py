@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 
 def demo(
-    name: Annotated[str, typer.Argument(metavar="[NAME]", help="greenhouse, or water-stress.")] = "greenhouse",
+    name: Annotated[
+        str, typer.Argument(metavar="[NAME]", help="greenhouse, water-stress, substrate or overgrowth.")
+    ] = "greenhouse",
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to write.")] = Path("rootzone-demo"),
     overwrite: Overwrite = False,
 ) -> None:
@@ -48,6 +50,7 @@ def predict(
     table = rootzone.load(run).predict(data, out, every=every, hindsight=hindsight)
     noted, empty = table["note"].count(), table["value"].null_count()
     remarks = f", {noted:,} with a note" * bool(noted) + f", {empty:,} with no value" * bool(empty)
+    remarks += ": only blank targets are predicted, and there is none" * table.is_empty()
     typer.echo(f"{out}: {len(table):,} rows for {table['site'].n_unique():,} site(s){remarks}", err=True)
 
 

@@ -13,12 +13,12 @@ from rootzone.models.chemistry.evidence import has_ec, ion_targets
 from rootzone.models.chemistry.model import Chemistry, EcScaled
 from rootzone.models.chemometrics.panel import Panel
 from rootzone.models.contract import Model, nested, part
-from rootzone.models.naive import LastReading, Mean, Yesterday
+from rootzone.models.naive import LastReading, Mean, NeighboursMean, Yesterday
 from rootzone.models.ridge import Ridge
 from rootzone.models.trees import XGBoost
 from rootzone.samples.arrays import Floats, Ints, mean
 from rootzone.samples.batch import Batch
-from rootzone.samples.layout import Kind, Layout
+from rootzone.samples.layout import NEIGHBOURS, Kind, Layout
 from rootzone.samples.samples import Samples
 from rootzone.samples.splits import inner_folds
 
@@ -61,6 +61,7 @@ CANDIDATES: dict[Kind, dict[str, Candidate]] = {
     "estimate": {
         "ec_scaled": Candidate(EcScaled, ("the last analysis scaled by EC",), True, lambda s: has_ec(s.layout)),
         "last_reading": Candidate(LastReading, ("the last result",), True, lambda s: s.layout.earlier),
+        "neighbours": Candidate(NeighboursMean, ("the neighbours' mean",), True, lambda s: NEIGHBOURS in s.snapshots),
         "mean": Candidate(Mean, ("the training mean",), True, _unlike_a_lab_sheet),
         "chemistry": Candidate(Chemistry, ("the chemistry model",), False, lambda s: ion_targets(s.layout), True),
         "ridge": Candidate(Ridge, ("ridge regression",), False, _unlike_a_lab_sheet),

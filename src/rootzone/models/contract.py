@@ -10,11 +10,13 @@ from pydantic import Field
 
 from rootzone.samples.arrays import Floats
 from rootzone.samples.batch import Batch
-from rootzone.samples.layout import Kind
+from rootzone.samples.layout import Kind, Layout
 from rootzone.samples.samples import Samples
 
 State = dict[str, NDArray[Any]]
 Count = Annotated[int, Field(ge=1, le=4096)]
+Space = dict[str, list[Any] | tuple[float, float]]
+"""By option, what tuning may try: a list of values, or a range."""
 
 
 class Model(ABC):
@@ -24,7 +26,21 @@ class Model(ABC):
     """
 
     kinds: ClassVar[tuple[Kind, ...]] = ("forecast", "estimate", "classify")
+    space: ClassVar[Space] = {}
     state: State
+
+    @property
+    def reads_pixels(self) -> bool:
+        """It trains a photo's backbone, so the frozen one's features are not enough."""
+        return False
+
+    def seeing(self, batch: Batch) -> Batch:
+        """The batch with its photos as the model's own backbone sees them, if it has one."""
+        return batch
+
+    def shipped(self, layout: Layout) -> bytes | None:
+        """Make ready to be saved. A model with a backbone of its own gives it up, as ONNX, to the run."""
+        return None
 
     def restored(self, state: State) -> Self:
         self.state = state

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from rootzone.models.contract import Count, Model, nested, part
+from rootzone import watch
+from rootzone.models.contract import Count, Model, Space, nested, part
 from rootzone.models.tabular import affordable
 from rootzone.samples.arrays import Floats, held, mean
 from rootzone.samples.batch import Batch
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 @dataclass
 class _Multitask(Model):
     kinds: ClassVar[tuple[Kind, ...]] = ("estimate",)
+    space: ClassVar[Space] = {"dense": [16, 64, 128], "learning_rate": (2e-4, 3e-2), "batch_size": [16, 32, 64]}
 
     multitask: bool = True
     """False gives each target a whole network of its own."""
@@ -67,7 +69,7 @@ class _Multitask(Model):
         for i, group in enumerate(self._groups(train.layout.outputs)):
             schedule = Schedule(epochs[i], self.batch_size, self.learning_rate, patience=self.patience, clip=1.0)
             check = self._examples(valid, group) if len(valid) else None
-            with seeded(seed + i):
+            with seeded(seed + i), watch.part(i / len(epochs), (i + 1) / len(epochs)):
                 network = self._network(len(group)).to(device_named(self.device))
                 epochs[i] = regress(network, self._examples(train, group), check, schedule, seed, "Training")
             self.state |= nested(str(i), weights(network))

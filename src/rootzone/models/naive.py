@@ -1,6 +1,6 @@
 """The naive answers that every score stands beside."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -60,3 +60,14 @@ class Yesterday(LastReading):
 
     def describe(self) -> str:
         return "The latest reading at the same time of day, or the last reading where the history has none."
+
+
+@dataclass
+class NeighboursMean(LastReading):
+    kinds: ClassVar[tuple[Kind, ...]] = ("estimate",)
+
+    def predict(self, batch: Batch) -> Floats:
+        return super().predict(replace(batch, earlier=None))
+
+    def describe(self) -> str:
+        return "The mean of the other sites' probes."

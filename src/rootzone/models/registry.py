@@ -1,6 +1,7 @@
 """The models by name."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -12,11 +13,12 @@ from rootzone.models.chemistry.model import Chemistry, EcScaled
 from rootzone.models.chemometrics import named
 from rootzone.models.cnn_lstm import CnnLstm
 from rootzone.models.contract import Model
+from rootzone.models.fusion.named import Cnn, Lstm, LstmAttention, MmCapNet, SpecAttenLstm
 from rootzone.models.multitask import Mlp, MultitaskLstm
-from rootzone.models.naive import LastReading, Mean, Yesterday
+from rootzone.models.naive import LastReading, Mean, NeighboursMean, Yesterday
 from rootzone.models.ridge import Ridge
-from rootzone.models.trees import XGBoost
-from rootzone.samples.layout import Kind, Layout
+from rootzone.models.trees import FlatXGBoost, XGBoost
+from rootzone.samples.layout import NEIGHBOURS, Kind, Layout
 from rootzone.study.section import first_problem
 
 MODELS: dict[str, type[Model]] = {
@@ -24,10 +26,12 @@ MODELS: dict[str, type[Model]] = {
     "last_reading": LastReading,
     "yesterday": Yesterday,
     "mean": Mean,
+    "neighbours": NeighboursMean,
     "ec_scaled": EcScaled,
     "chemistry": Chemistry,
     "ridge": Ridge,
     "xgboost": XGBoost,
+    "xgboost_flat": FlatXGBoost,
     "pls": named.Pls,
     "kelm": named.Kelm,
     "mk_elm": named.MkElm,
@@ -37,9 +41,14 @@ MODELS: dict[str, type[Model]] = {
     "cnn_lstm": CnnLstm,
     "multitask_lstm": MultitaskLstm,
     "mlp": Mlp,
+    "cnn_1d": Cnn,
+    "lstm": Lstm,
+    "lstm_attention": LstmAttention,
+    "specatten_lstm": SpecAttenLstm,
+    "mm_capnet": MmCapNet,
 }
 NAIVE = {"last_reading": "the last reading", "yesterday": "the same time yesterday", "mean": "the training mean"}
-NAIVE["ec_scaled"] = "the last analysis scaled by EC"
+NAIVE |= {"ec_scaled": "the last analysis scaled by EC", "neighbours": "the neighbours' mean"}
 
 
 def naive_for(layout: Layout) -> list[str]:
@@ -49,12 +58,13 @@ def naive_for(layout: Layout) -> list[str]:
     return (
         ["ec_scaled"] * has_ec(layout)
         + ["last_reading"] * bool(layout.kind == "estimate" and layout.earlier)
+        + ["neighbours"] * (NEIGHBOURS in layout.sources)
         + ["mean"]
     )
 
 
 def options_of(name: str) -> tuple[str, ...]:
-    return tuple(getattr(MODELS[name], "__dataclass_fields__", ()))
+    return tuple(field.name for field in fields(MODELS[name]))  # type: ignore[arg-type]
 
 
 def make_model(name: str, options: Mapping[str, Any], kind: Kind) -> Model:

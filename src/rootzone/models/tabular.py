@@ -32,7 +32,7 @@ class Features:
         return np.concatenate([self.shared[sample], self.by_lead[sample, lead]], axis=1)
 
 
-def features(batch: Batch) -> Features:
+def features(batch: Batch, every_step: bool = False) -> Features:
     """Means over bands of the history and the known future, the snapshots, and the last observation. NaN if missing."""
     layout, past = batch.layout, batch.past
     if layout.kind == "forecast":
@@ -40,7 +40,10 @@ def features(batch: Batch) -> Features:
         past[..., : len(layout.targets)] -= batch.anchor[:, None]
     columns = [batch.anchor, *(block.values for block in batch.snapshots.values())]
     for window in (past[:, ::-1], batch.future):
-        columns += [mean(window[:, start:end], axis=1) for start, end in bands(window.shape[1])]
+        columns += [
+            mean(window[:, start:end], axis=1)
+            for start, end in bands(window.shape[1], window.shape[1] if every_step else 2)
+        ]
     if earlier := batch.earlier:
         columns += [earlier.values[:, 0], earlier.ages(batch.time)[:, :1] / DAY]
     by_lead = _by_lead(batch, past) if layout.horizon else np.empty((len(batch), 1, 0), dtype=np.float32)

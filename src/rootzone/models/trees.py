@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from rootzone.models.contract import Model, nested, part
+from rootzone import watch
+from rootzone.models.contract import Model, Space, nested, part
 from rootzone.models.naive import LastReading
 from rootzone.models.tabular import Features, affordable, features, partly_blind
 from rootzone.progress import track
 from rootzone.samples.arrays import Floats
 from rootzone.samples.batch import Batch
+from rootzone.samples.layout import Kind
 from rootzone.samples.samples import Samples
 
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -20,6 +22,14 @@ Share = Annotated[float, Field(gt=0, le=1)]
 
 @dataclass
 class XGBoost(Model):
+    every_step: ClassVar[bool] = False
+    space: ClassVar[Space] = {
+        "depth": [2, 3, 4, 5, 6, 8],
+        "learning_rate": (0.01, 0.3),
+        "subsample": (0.5, 1.0),
+        "column_sample": (0.3, 1.0),
+    }
+
     trees: Annotated[int, Field(ge=1, le=100_000)] = 400
     """The most; training stops when the validation error does not improve."""
     depth: Annotated[int, Field(ge=1, le=16)] = 5
@@ -37,7 +47,7 @@ class XGBoost(Model):
 
     def predict(self, batch: Batch) -> Floats:
         layout = batch.layout
-        rows = features(batch).rows(*np.divmod(np.arange(len(batch) * layout.leads), layout.leads))
+        rows = features(batch, self.every_step).rows(*np.divmod(np.arange(len(batch) * layout.leads), layout.leads))
         boosters = [_booster(self.state[f"trees/{i}"].tobytes()) for i in range(len(layout.targets))]
         values = np.column_stack([booster.inplace_predict(rows) for booster in boosters])
         values = values.reshape(len(batch), layout.leads, layout.outputs)
@@ -45,8 +55,9 @@ class XGBoost(Model):
 
     def describe(self) -> str:
         return (
-            f"XGBoost, {', '.join(map(str, self.state['rounds']))} trees of depth {self.depth}, on means over bands of "
-            "the history and whatever else is known. It predicts the change from the last known value."
+            f"XGBoost, {', '.join(map(str, self.state['rounds']))} trees of depth {self.depth}, on "
+            f"{'each step' if self.every_step else 'means over bands'} of the history and whatever else is known. It "
+            "predicts the change from the last known value."
         )
 
     def _boost(self, train: Samples, valid: Samples | None, rounds: list[int], seed: int) -> None:
@@ -73,9 +84,9 @@ class XGBoost(Model):
             learn, *check = (xgboost.DMatrix(*self._rows(table, y[..., target], seed)) for table, y in tables)
             checks = [(matrix, "valid") for matrix in check if matrix.num_row()]
             patience = 25 if checks else None
-            booster = xgboost.train(
-                settings, learn, rounds[target], evals=checks, early_stopping_rounds=patience, verbose_eval=False
-            )
+            stopping = {"evals": checks, "early_stopping_rounds": patience, "callbacks": [_reporter(rounds[target])]}
+            with watch.part(target / len(rounds), (target + 1) / len(rounds)):
+                booster = xgboost.train(settings, learn, rounds[target], verbose_eval=False, **stopping)
             rounds[target] = booster.best_iteration + 1 if checks else rounds[target]
             self.state[f"trees/{target}"] = np.frombuffer(booster[: rounds[target]].save_raw("ubj"), dtype=np.uint8)
         self.state["rounds"] = np.array(rounds)
@@ -83,7 +94,9 @@ class XGBoost(Model):
     def _table(self, samples: Samples, seed: int) -> tuple[Features, Floats]:
         samples = affordable(samples, self.max_rows)
         batch = partly_blind(samples.batch(), seed)
-        return features(batch), samples.labels() - (0 if samples.layout.classes else self._start(batch))
+        return features(batch, self.every_step), samples.labels() - (
+            0 if samples.layout.classes else self._start(batch)
+        )
 
     def _rows(self, table: Features, labels: Floats, seed: int) -> tuple[Floats, Floats]:
         known = np.random.default_rng(seed).permutation(np.flatnonzero(~np.isnan(labels)))[: self.max_rows]
@@ -92,6 +105,26 @@ class XGBoost(Model):
 
     def _start(self, batch: Batch) -> Floats:
         return LastReading().restored(part("start", self.state)).predict(batch)
+
+
+@dataclass
+class FlatXGBoost(XGBoost):
+    """It reads each step of the history, and not its means over bands of lags."""
+
+    kinds: ClassVar[tuple[Kind, ...]] = ("estimate", "classify")
+    every_step: ClassVar[bool] = True
+
+
+def _reporter(rounds: int) -> Any:
+    import xgboost
+
+    class Reporter(xgboost.callback.TrainingCallback):
+        def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+            losses = [history[-1] for history in evals_log.get("valid", {}).values()]
+            watch.report((epoch + 1) / rounds, losses[0] if losses else None)
+            return False
+
+    return Reporter()
 
 
 @lru_cache(maxsize=64)

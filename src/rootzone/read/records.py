@@ -63,4 +63,4 @@ def read_records(source: Source, reading: Reading, *, timed: bool) -> Records:
 
 def names_its_time(layout: Layout) -> bool:
     """Whether a table that may or may not be one of times has a column that plainly says so."""
-    return any(map(layout.find, ("time", "date", "datetime", "timestamp")))
+    return any(map(layout.find, ("time", "date", "datetime", "timestamp", "datum", "tijd", "zeit")))

@@ -20,7 +20,9 @@ def _compared(held_out: pl.DataFrame, layout: Layout, where: str) -> tuple[str, 
     words = f"in {ours:.0%} of cases {where}, against {naive:.0%} for always naming the commonest class"
     if found.share <= 0:
         return f"{words}: no better than that", False
-    return words + ": no better beyond chance" * (found.low is not None and not better(found)), better(found)
+    return words + ", though so few sites or days could give that gain by chance" * (
+        found.low is not None and not better(found)
+    ), better(found)
 
 
 def judge_classes(
@@ -38,7 +40,9 @@ def judge_classes(
         by_site = f" By site the accuracy ran from {min(spread):.0%} to {max(spread):.0%}." * (len(spread) > 1)
         details = [f"There are too few sites or days for a confidence interval.{by_site}"]
     else:
-        details = [f"With 95% confidence the accuracy lies between {sure.low:.0%} and {sure.high:.0%}."]
+        # Resampling cannot show an error that none of a few blocks had.
+        low = min(sure.low, 0.025 ** (1 / sure.blocks)) if sure.low == 1 else sure.low
+        details = [f"With 95% confidence the accuracy lies between {low:.0%} and {sure.high:.0%}."]
     each = by_class(held_out, "value", layout.classes, ["target"])
     worst, found = each.sort("recall").row(0, named=True), reliability(held_out, layout.classes)
     details.append(

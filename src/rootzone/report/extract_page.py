@@ -6,7 +6,7 @@ import polars as pl
 
 from rootzone.report import chart
 from rootzone.report.chart import Chart, category, moment, number, panels
-from rootzone.report.page import Block, Page, Picture, Section, Table
+from rootzone.report.page import Block, Page, Picture, Section, Table, Warnings
 from rootzone.report.sensor_charts import spectrum_chart
 from rootzone.samples.sites import natural
 from rootzone.study import Study
@@ -21,6 +21,7 @@ def extract_page(
     tables: Mapping[str, pl.DataFrame],
     meanings: Mapping[str, str],
     sheets: Sequence[Picture],
+    warnings: Sequence[str],
 ) -> Page:
     """`tables` are traits, spectra, failures and notes."""
     traits, spectra, failures, notes = (tables[name] for name in ("traits", "spectra", "failures", "notes"))
@@ -36,6 +37,8 @@ def extract_page(
         Table("The traits", glossary, folded=True),
     ]
     problems = {"Files that were not measured": failures, "Notes on measured files": notes}
+    doubtful: list[Block] = [Warnings(warnings)] if warnings else []
+    doubtful += [Table(title, rows) for title, rows in problems.items() if len(rows)]
     return Page(
         f"Captures: {study.name or 'rootzone'}",
         summary,
@@ -44,7 +47,7 @@ def extract_page(
             "overlays."
         ],
         [
-            Section("Left out or doubtful", [Table(title, rows) for title, rows in problems.items() if len(rows)]),
+            Section("Left out or doubtful", doubtful),
             Section("Traits", found),
             Section("Contact sheets", sheets),
         ],

@@ -15,6 +15,16 @@ from rootzone.samples.splits import Fold
 
 
 @dataclass(frozen=True)
+class Attended:
+    titles: list[str]
+    photos: list[bytes]
+    weights: pl.DataFrame
+    """example, steps (before the moment), weight"""
+    variables: pl.DataFrame
+    """example, variable, size"""
+
+
+@dataclass(frozen=True)
 class Analyses:
     timings: dict[str, tuple[float, float] | None]
     correlations: pl.DataFrame | None
@@ -23,6 +33,13 @@ class Analyses:
     lags: pl.DataFrame | None
     season: pl.DataFrame | None = None
     worth: Worth | None = None
+    permutation: pl.DataFrame | None = None
+    onset: pl.DataFrame | None = None
+    attended: Attended | None = None
+    cost: tuple[int, int] | None = None
+    """Parameters, and FLOPs for one sample."""
+    screened: tuple[pl.DataFrame, bytes] | None = None
+    """The photos that were left out, and a contact sheet of the first."""
     bands: pl.DataFrame | None = None
     chosen_bands: tuple[float, ...] = ()
     against: pl.DataFrame | None = None

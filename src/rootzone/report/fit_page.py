@@ -5,14 +5,15 @@ import polars as pl
 from rootzone.analysis.against import against
 from rootzone.models.registry import naive_for
 from rootzone.quantities import pretty
-from rootzone.report import analysis_charts, estimate_charts, forecast_charts, sensor_charts
+from rootzone.report import analysis_charts, estimate_charts, forecast_charts, fusion_charts, sensor_charts
 from rootzone.report.chart import in_depth_order
 from rootzone.report.class_charts import class_blocks
 from rootzone.report.data_blocks import screening_blocks, split_chart
 from rootzone.report.findings import Findings
 from rootzone.report.method import method_blocks
-from rootzone.report.page import Block, Page, Section, Table, Warnings
+from rootzone.report.page import Block, Page, Picture, Section, Table, Warnings
 from rootzone.scoring.metrics import coverage
+from rootzone.scoring.sessions import BY_SESSION
 
 _HEADINGS = {"mse": "MSE", "rmse": "RMSE", "mae": "MAE", "mape": "MAPE (%)", "r2": "R²", "n": "values"}
 
@@ -25,8 +26,9 @@ def fit_page(found: Findings) -> Page:
         *([Warnings([doubt.message for doubt in found.doubts])] if found.doubts else []),
         *([split_chart(found.samples, found.folds)] if layout.timed else []),
         *screening_blocks(found.dataset),
+        *_screened_photos(found),
     ]
-    attribution = found.analyses.attribution
+    attribution, shuffled, attended = found.analyses.attribution, found.analyses.permutation, found.analyses.attended
     versions = ", ".join(f"{name} {version}" for name, version in found.about["versions"].items())
     return Page(
         study.name or "rootzone",
@@ -38,7 +40,11 @@ def fit_page(found: Findings) -> Page:
             Section("The season", [] if season is None else [draw(season, layout) for draw in seasonal]),
             Section(
                 f"What drives the {layout.noun}s",
-                analysis_charts.attribution_blocks(attribution, layout) if attribution else [],
+                [
+                    *(analysis_charts.attribution_blocks(attribution, layout) if attribution else []),
+                    *([] if shuffled is None else fusion_charts.permutation_blocks(shuffled, layout)),
+                    *([fusion_charts.attention_chart(attended, layout)] if attended else []),
+                ],
             ),
             Section("Further analyses", _analyses(found)),
             Section("Data used and dropped", data),
@@ -48,6 +54,17 @@ def fit_page(found: Findings) -> Page:
         good=found.verdict.good,
         footer=f"Made on {found.about['created'][:10]} with {versions}. The run folder has each chart's files.",
     )
+
+
+def _screened_photos(found: Findings) -> list[Block]:
+    if not found.analyses.screened:
+        return []
+    table, sheet = found.analyses.screened
+    caption = f"{len(table):,} photo(s) were not used, in training or in the test."
+    return [
+        Picture("Photos that were left out", caption, sheet),
+        Table("And why", table, folded=len(table) > 12, file="photos"),
+    ]
 
 
 def _accuracy(found: Findings) -> list[Block]:
@@ -76,9 +93,14 @@ def _score_tables(found: Findings) -> list[Block]:
     own = table.filter(model="value").drop("model").hstack(naive)
     pooled = found.metrics.filter(pl.col("site").is_null(), model="value").height
     every = table.with_columns(pl.col("model").replace(names))
+    sessions = every.filter(pl.col("model").str.ends_with(BY_SESSION)).drop("site")
+    together = (
+        "The rows of one site and time, such as an image's leaves, share a label. Here their answers are averaged."
+    )
     caption = f"{'Over all lead times. ' * bool(layout.horizon)}MAPE leaves out measurements of zero."
     return [
         Table(f"Scores of {model} by target", own.head(pooled).drop("site"), caption),
+        *[Table("By session", sessions, together)] * bool(len(sessions)),
         Table("The same by site", own.slice(pooled), caption, folded=len(own) > 4 * pooled),
         Table("Scores of every answer", every, caption, folded=True, file="scores"),
     ]
@@ -99,6 +121,8 @@ def _analyses(found: Findings) -> list[Block]:
         blocks += sensor_charts.spectrum_blocks(done.bands, layout, done.chosen_bands)
     if done.against is not None:
         blocks += sensor_charts.against_blocks(done.against, against(done.against, layout), layout)
+    if done.onset is not None:
+        blocks.append(fusion_charts.onset_chart(done.onset, layout))
     if done.lags is not None:
         blocks.append(analysis_charts.lag_chart(done.lags, layout))
     if done.noise is not None:

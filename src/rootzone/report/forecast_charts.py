@@ -11,6 +11,7 @@ from rootzone.samples.clock import spoken
 from rootzone.samples.layout import Layout
 from rootzone.scoring.intervals import LEVEL
 from rootzone.scoring.metrics import coverage, scores
+from rootzone.scoring.sessions import BY_SESSION
 
 _SERIES_POINTS, _SERIES_SITES, _SCATTER_POINTS = 240, 3, 250
 
@@ -19,14 +20,15 @@ def model_names(name: str) -> dict[str, str]:
     """What readers call the columns of answers."""
     naive = {"last_reading": "last reading", "yesterday": "same time yesterday", "mean": "training mean"}
     blind = {"without_future": f"{name}, no future values", "without_features": f"{name}, no features"}
-    return {"value": name, "ec_scaled": "scaled by EC", **blind, **naive}
+    names = {"value": name, "ec_scaled": "scaled by EC", "neighbours": "neighbours' mean", **blind, **naive}
+    return names | {column + BY_SESSION: shown + BY_SESSION for column, shown in names.items()}
 
 
 def error_chart(held_out: pl.DataFrame, layout: Layout, model: str) -> Chart:
     shown = [column for column in compared(held_out) if column != "mean" or column == naive_for(layout)[0]]
     names, (unit, size) = model_names(model), chart.lead_unit(layout.clock, layout.horizon)
     fixed = {"value": chart.BLUE, "without_future": chart.SKY, "last_reading": chart.GREY, "yesterday": chart.ORANGE}
-    fixed |= {"without_features": chart.SKY, "ec_scaled": chart.ORANGE, "mean": chart.GREY}
+    fixed |= {"without_features": chart.SKY, "ec_scaled": chart.ORANGE, "mean": chart.GREY, "neighbours": chart.ORANGE}
     spare = iter([chart.GREEN, chart.PINK, chart.RED, chart.INK] * len(shown))
     colour = colours("model", {names.get(column, column): fixed.get(column) or next(spare) for column in shown})
     table = scores(held_out, shown[::-1], ["target", "lead"]).select(

@@ -33,6 +33,9 @@ def method_blocks(found: Findings) -> list[Block]:
         for device, timing in found.analyses.timings.items()
     ]
     speed = pl.DataFrame(timings, ["device", " ", "training (s)", f"one {layout.noun} (ms)"], orient="row")
+    if cost := found.analyses.cost:
+        speed = speed.with_columns(parameters=cost[0], GFLOPs=cost[1] / 1e9)
+    tuned = ", ".join(f"{name} {value:.3g}" for name, value in found.about.get("tuned", {}).items())
     files = pl.DataFrame(list(found.about["inputs"].items()), {"file": pl.String, "SHA-256": pl.String}, orient="row")
     return [
         f"{_task(found)}{f' Times are in {layout.clock.timezone}.' * layout.timed}"
@@ -43,7 +46,8 @@ def method_blocks(found: Findings) -> list[Block]:
         ]
         * bool(layout.series),
         f"{found.split} Scaling and every other fitted quantity saw the training data only.",
-        f"The model is {study.model.name}, with seed {study.seed}. {found.about['method']} The saved model "
+        f"The model is {study.model.name}, with seed {study.seed}. {found.about['method']} "
+        f"{f'Optuna chose, on validation data: {tuned}. ' * bool(tuned)}The saved model "
         f"{_FINAL[study.split.final]}.",
         f"{_TRUST[layout.kind]} Those of the saved model use all held-out data"
         f"{', of the split without the leak where there is one' * (study.split.kind == 'random')}.",
@@ -58,7 +62,7 @@ def method_blocks(found: Findings) -> list[Block]:
 def _task(found: Findings) -> str:
     task, layout = found.dataset.study.task, found.samples.layout
     step, targets = layout.clock.step, ", ".join(task.targets)
-    history = f"the last {spoken(layout.history * step)} of {', '.join(task.series)}"
+    history = f"the last {spoken(layout.history * step)} of {', '.join(column.name for column in layout.series)}"
     if layout.kind == "forecast":
         ahead = f", and the coming {', '.join(task.known_ahead)}" * bool(task.known_ahead)
         reach = f"every {spoken(step)} up to {spoken(layout.horizon * step)} ahead"

@@ -18,6 +18,7 @@ from rootzone.models.predictor import Predictor
 from rootzone.models.registry import make_model
 from rootzone.runs.examples import Examples
 from rootzone.runs.writing import CHARTS
+from rootzone.samples.batch import PHOTO
 from rootzone.samples.layout import Layout
 from rootzone.study import Study
 
@@ -25,8 +26,9 @@ FORMAT = 2
 """Format 1 lacks only keys that have defaults."""
 MANIFEST = "run.json"
 _ARRAYS, _METRICS, _HELD_OUT = "model.safetensors", "metrics.json", "held_out.parquet"
+_BACKBONE = "backbone.onnx"
 REPORT, EXPLANATION = "report.html", "explanation"
-RUN_FILES = (MANIFEST, _ARRAYS, _METRICS, _HELD_OUT, REPORT, CHARTS, EXPLANATION)
+RUN_FILES = (MANIFEST, _ARRAYS, _METRICS, _HELD_OUT, _BACKBONE, REPORT, CHARTS, EXPLANATION)
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Record:
     """When and from what it was made, its verdict and timings."""
     metrics: pl.DataFrame
     held_out: pl.LazyFrame
+    backbone: bytes | None = None
+    """The network that turns its photos into features."""
 
 
 def write_record(record: Record, folder: Path) -> None:
@@ -54,6 +58,8 @@ def write_record(record: Record, folder: Path) -> None:
     (folder / _ARRAYS).write_bytes(save({name: np.array(array, order="C") for name, array in state.items()}))
     (folder / _METRICS).write_text(record.metrics.write_json(), encoding="utf-8")
     record.held_out.collect().write_parquet(folder / _HELD_OUT)
+    if record.backbone:
+        (folder / _BACKBONE).write_bytes(record.backbone)
     manifest = {
         "format": FORMAT,
         "about": record.about,
@@ -61,7 +67,10 @@ def write_record(record: Record, folder: Path) -> None:
         "model": {"name": record.study.model.name, "options": options},
         "layout": asdict(record.layout),
         "example_sites": examples.sites,
-        "sha256": {name: _sha256((folder / name).read_bytes()) for name in (_ARRAYS, _METRICS, _HELD_OUT)},
+        "sha256": {
+            name: _sha256((folder / name).read_bytes())
+            for name in (_ARRAYS, _METRICS, _HELD_OUT, *[_BACKBONE] * bool(record.backbone))
+        },
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1, ensure_ascii=False), encoding="utf-8")
 
@@ -101,6 +110,7 @@ def _record(folder: Path, manifest: dict[str, Any]) -> Record:
         manifest["about"],
         pl.read_json(checked(_METRICS), infer_schema_length=None),
         pl.scan_parquet(checked(_HELD_OUT)),
+        checked(_BACKBONE) if PHOTO in layout.sources else None,
     )
 
 

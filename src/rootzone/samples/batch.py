@@ -8,7 +8,9 @@ from typing import Self
 import numpy as np
 
 from rootzone.samples.arrays import Bools, Floats, Ints, first_present
-from rootzone.samples.layout import Layout
+from rootzone.samples.layout import NEIGHBOURS, Layout
+
+PHOTO = "photo"
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,14 @@ class Block:
 
     def emptied(self) -> Self:
         return replace(self, index=np.full_like(self.index, -1))
+
+
+@dataclass(frozen=True)
+class Photos(Block):
+    """`rows` are a frozen backbone's features."""
+
+    pixels: np.ndarray | None = None
+    """[row, y, x, RGB] where a model trains the backbone."""
 
 
 @dataclass(frozen=True)
@@ -83,10 +93,11 @@ class Batch:
 
     @cached_property
     def anchor(self) -> Floats:
-        """[n, target] the last known value of each target; NaN where there is none."""
+        """[n, target] the last known value of each target, or else its neighbours'; NaN where there is none."""
         if self.layout.kind == "forecast":
             return first_present(self.past[:, ::-1, : len(self.layout.targets)], axis=1)
-        return first_present(self._earlier_targets, axis=1)
+        own = first_present(self._earlier_targets, axis=1)
+        return np.where(np.isnan(own), self.snapshots[NEIGHBOURS].values, own) if NEIGHBOURS in self.snapshots else own
 
     @cached_property
     def anchor_age(self) -> Floats:
@@ -115,6 +126,10 @@ class Batch:
         return np.asarray(
             np.any([*known, *(b.present for b in self.snapshots.values())], axis=0) | (not self.layout.sources)
         )
+
+    @property
+    def unbroken(self) -> Bools:
+        return np.asarray(~np.isnan(self.past).any(axis=(1, 2)))
 
     def without_future(self) -> "Batch":
         return replace(self, future=np.full_like(self.future, np.nan))

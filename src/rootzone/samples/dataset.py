@@ -36,6 +36,8 @@ class Dataset:
     breaks: Breaks
     clock: Clock
     sheets: tuple[Sheet, ...] = ()
+    attributes: SiteTable | None = None
+    """Where the task needs them."""
 
     @property
     def tally(self) -> pl.DataFrame:
@@ -114,16 +116,31 @@ class Logs:
         left = self.readings if release else list(self.readings)
         variables = {name: study.variable(name) for log in left for name in log.values.columns}
         logs = tuple(to_cells(left.pop(0), variables, clock) for _ in track(range(len(left)), "Screening"))
-        tracks = _tracks(self.sources, logs, self.sheets)
+        table = SiteTable.read(self.sources) if self._needs_sites(logs) else None
+        tracks = _tracks(
+            table, logs, self.sheets, every=self.study.task.rows == ("log",) and not self.study.observations
+        )
         if self.sources.beside_study:
             self.breaks.check_sites(list(tracks), study.label)
-        return Dataset(study, logs, tracks, self.calibrations, self.breaks, clock, self.sheets)
+        return Dataset(study, logs, tracks, self.calibrations, self.breaks, clock, self.sheets, table)
+
+    def _needs_sites(self, logs: tuple[Cells, ...]) -> bool:
+        sites, task = self.study.sites, self.study.task
+        if any(log.settings.per for log in logs) or isinstance(task.neighbours, str):
+            return True
+        if not sites or task.kind == "forecast":
+            return False
+        unprobed = not (self.study.observations or self.study.captures) and self.sources.has("sites", sites.path)
+        return unprobed or bool(sites.leave_out and self.sources.beside_study)
 
 
-def _tracks(sources: Sources, logs: tuple[Cells, ...], sheets: tuple[Sheet, ...]) -> dict[str, Tracks]:
-    table = SiteTable.read(sources) if any(log.settings.per for log in logs) else None
+def _tracks(
+    table: SiteTable | None, logs: tuple[Cells, ...], sheets: tuple[Sheet, ...], *, every: bool
+) -> dict[str, Tracks]:
+    """With `every`, a site that only the table of sites names counts too."""
     named = {key for log in logs if not log.settings.per for key in log.keys if key}
     named |= {site for sheet in sheets for site in sheet.rows["site"].drop_nulls().unique()}
+    named |= set(filter(None, table.ids)) if table and every else set()
     sites = natural(named or filter(None, table.ids if table else [ONLY_SITE]))
     tracks: dict[str, dict[str, Track]] = {site: {} for site in sites}
     for log in logs:

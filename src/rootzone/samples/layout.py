@@ -12,8 +12,8 @@ from rootzone.samples.arrays import Floats
 from rootzone.samples.clock import Clock
 
 Kind = Literal["forecast", "estimate", "classify"]
-HISTORY = "history"
-"""What the logs are called beside the sensors."""
+HISTORY, NEIGHBOURS = "history", "neighbours"
+"""What the logs, and other sites' probes, are called beside the sensors."""
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,17 @@ class Sensor:
     bands: tuple[float, ...] = ()
     steps: tuple[str, ...] = ()
     """Where a spectrum is preprocessed: the wavelengths that are read, and what then gives the columns."""
+    backbone: str = ""
+    size: int = 0
+    width: int = 0
+    limits: tuple[tuple[str, float], ...] = ()
+    """Of photos: the network for their features, their side in pixels, how many features, and the screening."""
 
     @property
     def names(self) -> tuple[str, ...]:
         """Of the block's numbers: a column of labels has one for each."""
+        if self.kind == "photo":
+            return tuple(map(str, range(self.width)))
         return tuple(n for c in self.columns for n in [f"{c.name} = {level}" for level in c.levels] or [c.name])
 
     def encoded(self, values: Floats) -> Floats:
@@ -91,6 +98,8 @@ class Layout:
     logged: tuple[Column, ...] = ()
     """The series whose mean over the day before each earlier observation is kept with it."""
     timed: bool = True
+    logged_targets: bool = False
+    """An estimate's labels are the readings of probes, which it is to stand in for."""
 
     @property
     def leads(self) -> int:
@@ -110,6 +119,9 @@ class Layout:
     def sources(self) -> tuple[str, ...]:
         """The sensors, and the history if there is one."""
         return (*(sensor.name for sensor in self.sensors), *[HISTORY] * bool(self.series))
+
+    def sensor(self, name: str) -> Sensor:
+        return next(sensor for sensor in self.sensors if sensor.name == name)
 
     def only(self, sources: Collection[str]) -> "Layout":
         fewer = replace(self, sensors=tuple(sensor for sensor in self.sensors if sensor.name in sources))

@@ -12,6 +12,7 @@ from rootzone.samples.dataset import Dataset, Logs
 from rootzone.samples.headers import Wish
 from rootzone.samples.logs import Readings, read_series, without_excluded
 from rootzone.samples.lookup import air_names, with_air, with_attributes, with_readings, with_results
+from rootzone.samples.moments import LOG, log_sheet
 from rootzone.samples.sheets import Sheet, read_sheet, screened_sheet
 from rootzone.samples.sources import Sources
 from rootzone.samples.timeline import natural_step, timelines
@@ -44,17 +45,26 @@ def read_logs(
     sheets = _sheets(sources, observed, also, results) if also or results or task.kind != "forecast" else []
     in_sheets = {name for sheet in sheets for name in sheet.values.columns}
     # A probe's reading at the time of a row is that row's label.
-    labels = task.targets * bool(sheets and task.kind != "forecast" and sources.beside_study and study.series)
+    labels = task.targets * bool(task.kind == "estimate" and study.series and not in_sheets & {*task.targets})
+    from_log = bool(labels and not (study.observations or study.captures))
+    if not sources.beside_study:  # new rows are all to be predicted; probes serve as neighbours, or need no estimate
+        labels *= from_log or bool(task.neighbours)
     air = air_names(study) * any(sheet.key == CAPTURES for sheet in sheets)
     looked_up = tuple(name for name in dict.fromkeys([*labels, *air]) if name not in in_sheets)
     logged = [name for name in study.needed((*names, *durations, *twins, *looked_up)) if not study.variable(name).parts]
-    readings = [
-        read_series(sources, key, logged, also) for key in track(list(study.series) * bool(logged or also), "Reading")
+    keys = [
+        key
+        for key, series in study.series.items()
+        if sources.beside_study or not labels or sources.has(f"series.{key}", series.path)
     ]
+    readings = [read_series(sources, key, logged, also) for key in track(keys * bool(logged or also), "Reading")]
+    if not (readings or sheets) and labels:
+        sources.find(*next((f"series.{key}", series.path) for key, series in study.series.items()))
     there = [name for part in (*readings, *sheets) for name in part.values.columns]  # type: ignore[attr-defined]
     # A saved run answers without a feature, and new rows need no column for their targets.
     required = observed * (sources.beside_study and results is None)
-    needed = study.needed((*names, *durations, *required, *air, *there))
+    probed = [name for name in labels if {*there} & {*study.needed((name,))}]
+    needed = study.needed((*names, *durations, *required, *air, *probed, *there))
     for name in set(task.series) - {name for log in readings for name in log.values.columns}:
         if name in there and names:
             raise RootzoneError(f"{study.label}: '{name}' is in the observations, not in a log. Move it to `features`.")
@@ -71,7 +81,8 @@ def read_logs(
     logs = Logs(
         sources, study, used, tuple(calibrations), breaks, tuple(screened_sheet(s, study, breaks) for s in sheets)
     )
-    return _looked_up(logs, [name for name in looked_up if name in needed])
+    unseen = () if sources.beside_study or from_log else task.targets
+    return _looked_up(logs, [name for name in looked_up if name in needed and name not in unseen], from_log)
 
 
 def _sheets(
@@ -87,36 +98,50 @@ def _sheets(
     ]
     if not captured:
         return sheets
-    wanted = None if results else (*elsewhere, *study.declared)
-    own = capture_sheet(results or measure_all(sources), sources, wanted)
     # New captures are all to be predicted, whatever treatment their plants once had.
-    names = [name for name in elsewhere if sources.beside_study or name not in study.task.targets]
+    hidden = () if sources.beside_study else study.task.targets
+    names = [name for name in elsewhere if name not in hidden]
+    wanted = None if results else [name for name in (*elsewhere, *study.declared) if name not in hidden]
+    own = capture_sheet(results or measure_all(sources), sources, wanted)
     for other in sheets:
         own = with_results(own, other, study, names)
     if study.sites and sources.has("sites", study.sites.path) | sources.beside_study:
         own = with_attributes(own, sources, names)
     taken = [name for name in study.task.targets if name in own.values and sources.beside_study]
+    for name in taken if wanted else ():
+        if blank := own.values[name].null_count():
+            cure = "A dated result labels the captures of its own day, unless its table has `valid_for`." * bool(sheets)
+            message = " ".join(
+                [f"{blank:,} of {len(own.rows):,} rows of captures have no '{name}'.", *own.doubts[-1:], cure]
+            ).strip()
+            if blank == len(own.rows):
+                raise RootzoneError(f"{study.label}: {message}")
+            own = replace(
+                own, doubts=(*own.doubts, message.replace(f" {own.doubts[-1]}", "") if own.doubts else message)
+            )
     return [with_air(own, study), *(replace(other, values=other.values.drop(taken, strict=False)) for other in sheets)]
 
 
 def _predicted(study: Study, sheets: list[Sheet]) -> tuple[str, ...]:
     """The captures; or else the tables that hold a target; or, where the targets are logged, those with a snapshot."""
     task = study.task
-    if study.captures:
-        return (CAPTURES,)
+    if not study.observations or study.captures:
+        return (CAPTURES,) if study.captures else (LOG,)
     holding = [sheet.key for sheet in sheets if set(task.targets) & set(sheet.values.columns)]
     return tuple(
         holding or (s.key for s in sheets if s.spectrum.width or {task.photo, *task.snapshot} & {*s.values.columns})
     )
 
 
-def _looked_up(logs: Logs, names: list[str]) -> Logs:
+def _looked_up(logs: Logs, names: list[str], from_log: bool) -> Logs:
     """With the logged `names` in the rows that are predicted."""
     study, sheets = logs.study, list(logs.sheets)
-    fine = logs.screened(natural_step(logs.readings)) if names else None
-    lines = list(timelines(fine, names)) if fine else []
+    fine = logs.screened(natural_step(logs.readings)) if names or from_log else None
+    lines = list(timelines(fine, names)) if fine and names else []
+    if fine and from_log:
+        sheets.append(log_sheet(fine, training=logs.sources.beside_study))
     for i, sheet in enumerate(sheets):
-        if fine and sheet.key in (*study.task.rows, CAPTURES):
+        if fine and lines and sheet.key in (*study.task.rows, CAPTURES):
             sheets[i] = with_readings(sheet, lines, fine.clock)
         if sheet.key == CAPTURES:
             sheets[i] = with_air(sheets[i], study)

@@ -1,6 +1,8 @@
 """What a row of observations takes from elsewhere: its site's attributes, another sheet's results, a log's readings."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,16 +27,15 @@ def _with(sheet: Sheet, *columns: pl.Series) -> Sheet:
 
 
 def with_attributes(sheet: Sheet, sources: Sources, names: Sequence[str]) -> Sheet:
-    """Those of `names` that the sheet lacks and the table of sites has."""
-    lacking = [name for name in names if name not in sheet.values]
+    """Blanks in `names` filled from the table of sites."""
+    lacking = [name for name in names if name not in sheet.values or sheet.values[name].null_count()]
     if not lacking or not sources.study.sites:
         return sheet
     sites = SiteTable.read(sources)
     if not (there := {name: header for name in lacking if (header := sites.table.layout.find(name))}):
         return sheet
-    place = sheet.rows["site"].replace_strict(
-        {s: i for i, s in enumerate(sites.ids) if s}, default=None, return_dtype=pl.UInt32
-    )
+    places = {site: i for i, site in enumerate(sites.ids)}
+    place = pl.Series([places.get(site) if site else None for site in _as_named(sheet, sites.ids)], dtype=pl.UInt32)
     texts = pl.DataFrame({name: sites.table.text(header) for name, header in there.items()})
     unknown = sheet.rows["site"].filter(place.is_null()).drop_nulls().unique(maintain_order=True)
     doubts = [
@@ -42,11 +43,29 @@ def with_attributes(sheet: Sheet, sources: Sources, names: Sequence[str]) -> She
         for name in unknown[:1]
     ]
     columns = given_columns(texts, sites.table.name, sources.study, there).select(pl.all().gather(place))
-    return replace(_with(sheet, *columns), doubts=(*sheet.doubts, *doubts))
+    return replace(_filled(sheet, *columns), doubts=(*sheet.doubts, *doubts))
+
+
+def _filled(sheet: Sheet, *columns: pl.Series) -> Sheet:
+    """The sheet's own values stay."""
+    own = (sheet.values[c.name].fill_null(c) if c.name in sheet.values else c for c in columns)
+    return _with(sheet, *own)
+
+
+def _as_named(sheet: Sheet, names: Iterable[str | None]) -> list[str | None]:
+    """The sheet's sites as another table names them: a spreadsheet drops the zero of 01, and people mix P and p."""
+
+    def loose(name: str) -> str:
+        return re.sub(r"(?<![\d.])0+(?=\d)", "", name.casefold())
+
+    exact = set(filter(None, names))
+    counts = Counter(map(loose, exact))
+    by_loose = {loose(name): name for name in exact if counts[loose(name)] == 1}
+    return [site if site is None or site in exact else by_loose.get(loose(site), site) for site in sheet.rows["site"]]
 
 
 def with_results(sheet: Sheet, other: Sheet, study: Study, names: Sequence[str]) -> Sheet:
-    """Those of `names` that the sheet lacks and the `other` has for the same site.
+    """Blanks in `names` filled from what the `other` has for the same site.
 
     Where both have times, a result is the nearest of the same day, or else the last one that is still `valid_for`.
     """
@@ -56,8 +75,8 @@ def with_results(sheet: Sheet, other: Sheet, study: Study, names: Sequence[str])
         day = pl.Series(clock.local(rows["time"].fill_null(0).to_numpy()) // DAY)
         return rows.select("time", site=pl.col("site").fill_null(ONLY_SITE), day=day).with_row_index()
 
-    for name in (name for name in names if name in other.values and name not in sheet.values):
-        own = keyed(sheet.rows)
+    for name in (name for name in dict.fromkeys(names) if name in other.values):
+        own = keyed(sheet.rows.with_columns(site=pl.Series(_as_named(sheet, other.rows["site"]), dtype=pl.String)))
         known = keyed(other.rows).drop("index").with_columns(value=other.values[name]).drop_nulls("value")
         if known["time"].count() and own["time"].count():
             known, timed = known.drop_nulls("time").sort("time"), own.drop_nulls("time").sort("time")
@@ -75,7 +94,7 @@ def with_results(sheet: Sheet, other: Sheet, study: Study, names: Sequence[str])
                     "them to its captures. Set `time` for that table, and give the captures theirs."
                 )
             found = own.join(distinct, on="site", how="left", maintain_order="left")
-        sheet = _with(sheet, found["value"].alias(name))
+        sheet = _filled(sheet, found["value"].alias(name))
     return sheet
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,13 +11,15 @@ import polars as pl
 from rootzone.errors import RootzoneError
 from rootzone.ions import IONS
 from rootzone.samples.arrays import Bools, Floats, Ints, mean
-from rootzone.samples.batch import Block, Earlier
+from rootzone.samples.batch import PHOTO, Block, Earlier
 from rootzone.samples.clock import DAY, micros
 from rootzone.samples.dataset import Dataset
 from rootzone.samples.grid import Grid
 from rootzone.samples.gridding import to_grid
-from rootzone.samples.layout import Column, Layout, Sensor
+from rootzone.samples.layout import NEIGHBOURS, Column, Layout, Sensor
+from rootzone.samples.neighbours import Neighbours
 from rootzone.samples.observed_layout import same_label
+from rootzone.samples.photos import Album, backbone_of
 from rootzone.samples.preprocessing import preprocessed
 from rootzone.samples.samples import Samples
 from rootzone.samples.screening import error_codes
@@ -57,6 +60,11 @@ class Observed:
 
     data: Dataset
     layout: Layout
+    backbone: bytes | None = None
+    """A saved run's own, for its photos."""
+    pixels: bool = False
+    """Read the photos themselves too."""
+    predicting: bool = False
 
     @cached_property
     def rows(self) -> pl.DataFrame:
@@ -102,10 +110,50 @@ class Observed:
         grid, rows = self._grid(replace(layout, history=max(room, layout.history)), at.site, at.time)
         labels = np.full((len(own), len(layout.targets)), np.nan, dtype=np.float32)
         labels[own] = self.table(layout.targets)[at.row[own]]
-        snapshots = {sensor.name: self.block(sensor, at) for sensor in layout.sensors}
+        snapshots = {sensor.name: self.block(sensor, at) for sensor in layout.sensors if sensor.kind != "photo"}
+        if self.album:  # a doubtful photo is better than nothing to go on
+            alone = ~np.any([np.zeros(len(own), bool), *(block.present for block in snapshots.values())], axis=0)
+            snapshots[PHOTO] = self.album.block(
+                at.row, alone & (self.predicting and not layout.series), pixels=self.pixels
+            )
+            snapshots = {sensor.name: snapshots[sensor.name] for sensor in layout.sensors}
         earlier = self._earlier(at, hindsight=hindsight) if layout.earlier else None
         session = self._session[at.row] if own.all() and self._session is not None else None
         return Samples(layout, grid, rows, at.site, at.time, labels, session, snapshots, earlier, at.row)
+
+    @cached_property
+    def album(self) -> Album | None:
+        if PHOTO not in self.layout.sources:
+            return None
+        sensor, paths = self.layout.sensor(PHOTO), np.full(len(self.rows), None)
+        for sheet, mine, source in self._sheets:
+            if (name := sensor.columns[0].name) in sheet.values:
+                paths[mine] = sheet.values[name].to_numpy()[source]
+        backbone = backbone_of(self.data.study, self.backbone, sensor.size)
+        return Album([Path(path) if path else None for path in paths], sensor, backbone)
+
+    def thumbnails(self, rows: Ints) -> list[bytes]:
+        """Small JPEGs; empty where there is no photo."""
+        if not self.album:
+            return [b""] * len(rows)
+        from rootzone.sensing.photos.screening import thumbnail
+
+        return [thumbnail(path) if (path := self.album.paths[row]) else b"" for row in rows.tolist()]
+
+    def _neighbours(self, sensor: Sensor, at: Moments) -> Neighbours:
+        data, targets = self.data, self.layout.targets
+        times, moment = np.unique(at.time, return_inverse=True)
+        readings = np.full((len(times), len(data.tracks), len(targets)), np.nan, np.float32)
+        behind = data.study.needed(tuple(target.name for target in targets))
+        if probed := [
+            i for i, tracks in enumerate(data.tracks.values()) if any(n in tracks and tracks[n].own for n in behind)
+        ]:
+            layout = Layout("estimate", self.layout.clock, (), targets, history=1)
+            grid, rows = self._grid(layout, np.tile(probed, len(times)), times.repeat(len(probed)))
+            readings[:, probed] = grid.seen(rows).reshape(len(times), len(probed), len(targets))
+        by, sites = data.study.task.neighbours, list(data.tracks)
+        labels = data.attributes.attribute(by, sites) if data.attributes and isinstance(by, str) else [""] * len(sites)
+        return Neighbours.of(sensor.names, readings, np.unique(labels, return_inverse=True)[1], moment, at.site)
 
     @cached_property
     def _sheets(self) -> list[tuple[Sheet, Bools, Ints]]:
@@ -179,6 +227,8 @@ class Observed:
         return np.where(valid, found, -1)
 
     def block(self, sensor: Sensor, at: Moments) -> Block:
+        if sensor.name == NEIGHBOURS:
+            return self._neighbours(sensor, at)
         own = at.row >= 0
         values = np.full((len(own), len(sensor.columns)), np.nan, dtype=np.float32)
         if sensor.kind == "spectrum":

@@ -8,7 +8,8 @@ import polars as pl
 
 from rootzone.errors import RootzoneError, suggest
 from rootzone.samples.dataset import Dataset
-from rootzone.samples.layout import Column, Layout, Sensor
+from rootzone.samples.layout import HISTORY, NEIGHBOURS, Column, Layout, Sensor
+from rootzone.samples.photos import photo_sensor
 from rootzone.samples.preprocessing import preprocessed
 from rootzone.samples.sites import natural
 from rootzone.samples.variables import column_of
@@ -32,7 +33,7 @@ def observed_layout(data: Dataset) -> Layout:
         for sensor, names in {"features": task.features, **task.sensors}.items()
         if names
     ]
-    if task.spectrum:
+    if task.spectrum and "spectrum" not in task.without:
         bands = sorted({float(nm) for sheet in data.predicted for nm in sheet.spectrum.columns})
         if not bands and study.captures:
             raise RootzoneError(
@@ -46,14 +47,45 @@ def observed_layout(data: Dataset) -> Layout:
         after = preprocessed(np.ones((1, len(bands))), np.array(bands), task.preprocess)[1]
         read = tuple(bands) if task.preprocess else ()
         sensors.append(Sensor("spectrum", "spectrum", tuple(Column(f"{nm:g}") for nm in after), read, task.preprocess))
+    if task.photo and "photo" not in task.without:
+        written = [
+            path
+            for sheet in data.predicted
+            if task.photo in sheet.values
+            for path in sheet.values[task.photo].drop_nulls()
+        ]
+        sensors.append(photo_sensor(study, written, data.predicted[0].name))
+    probed = [
+        site
+        for site, tracks in data.tracks.items()
+        if any(n in tracks and tracks[n].own for n in study.needed(task.targets))
+    ]
+    from_probes = any(name in log.channels for log in data.logs for name in study.needed(task.targets))
+    if task.neighbours and len(probed) < 2:
+        raise RootzoneError(
+            f"{study.label}: `neighbours` needs logged targets at two sites or more, to learn from. Remove it."
+        )
+    if len(probed) >= 2 and task.neighbours is not False:
+        sensors.append(
+            Sensor(NEIGHBOURS, "features", tuple(replace(t, name=f"neighbours' {t.name}") for t in layout.targets))
+        )
+    if task.keep:
+        kept_series = tuple(column for column in layout.series if {column.name, column.quantity} & {*task.keep})
+        if not kept_series:
+            raise RootzoneError(
+                f"{study.label}: no input is one of `task.keep`: {', '.join(task.keep)}. Declare its `quantity`."
+            )
+        layout = replace(layout, series=kept_series)
     timed = any(sheet.rows["time"].count() for sheet in data.predicted)
-    layout = replace(layout, sensors=tuple(sensors), timed=timed)
-    for name in set(task.without) - set(layout.sources):
+    layout = replace(layout, sensors=tuple(sensors), timed=timed, logged_targets=from_probes)
+    for name in set(task.without) - {*layout.sources, "spectrum", "photo", HISTORY, NEIGHBOURS}:
         raise RootzoneError(
             f"{study.label}: `task.without` names '{name}', which is no input. {suggest(name, layout.sources)}"
         )
     layout = layout.only(set(layout.sources) - set(task.without))
-    if timed and (task.kind == "estimate" and not study.captures if task.earlier is None else task.earlier):
+    if timed and (
+        task.kind == "estimate" and not (study.captures or from_probes) if task.earlier is None else task.earlier
+    ):
         # An EC log helps only if its level at the last analysis is known too, which may lie before the history.
         logged = [replace(c, name=f"{c.name} (log)") for c in layout.series if c.quantity in _CONDUCTIVITIES]
         kept = [c for name, c in columns.items() if name in (*task.targets, *task.snapshot) or c.quantity]

@@ -9,7 +9,8 @@ import polars as pl
 from rootzone.samples.arrays import Bools, Floats, Ints, bridge
 from rootzone.samples.batch import Batch, Block, Earlier
 from rootzone.samples.grid import Grid
-from rootzone.samples.layout import HISTORY, Layout
+from rootzone.samples.layout import HISTORY, NEIGHBOURS, Layout
+from rootzone.samples.neighbours import Neighbours
 
 _BATCH_CELLS = 4_000_000
 
@@ -61,6 +62,13 @@ class Samples:
         snapshots = {name: block for name, block in self.snapshots.items() if name in sources}
         fewer = replace(self, layout=self.layout.only(sources), snapshots=snapshots)
         return fewer if HISTORY in sources else replace(fewer, grid=Grid.blank(self.grid.sites), row=0 * self.row)
+
+    def hiding(self, sites: Ints) -> "Samples":
+        """With no trace of these sites' probes in other sites' inputs."""
+        block = self.snapshots.get(NEIGHBOURS)
+        if not isinstance(block, Neighbours) or not len(sites):
+            return self
+        return replace(self, snapshots={**self.snapshots, NEIGHBOURS: block.hiding(sites)})
 
     def thinned(self, most: int) -> "Samples":
         """At most `most` samples, spread over sites and time. The draw is fixed, and follows no daily rhythm."""

@@ -3,20 +3,23 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 from numpy.polynomial.polynomial import polyval
 
 from rootzone.errors import RootzoneError
+from rootzone.extras import needing
 from rootzone.read import Reading, read_table
 from rootzone.read.numbers import is_missing
 from rootzone.read.records import Records, names_its_time, read_records
 from rootzone.samples import screening
 from rootzone.samples.breaks import Breaks
 from rootzone.samples.cells import tally_of
-from rootzone.samples.clock import instants
+from rootzone.samples.clock import Clock, instants
 from rootzone.samples.headers import Wish
 from rootzone.samples.sources import Sources
 from rootzone.samples.variables import column_of
@@ -24,6 +27,9 @@ from rootzone.study import Study
 from rootzone.study.data import Observations
 
 MOST_ROWS = 1_000_000
+_NO_LABEL = r"^(?:NA|<NA>|(?i:n/a|nan|null|#n/?[av]|#[a-z/0]+[!?]))$"
+"""As R, pandas and spreadsheets write a missing value. 'Na' and 'none' may be treatments."""
+_DATE = r"^\d{1,4}([-/.])\d{1,2}[-/.](?:\d{4}|\d\d)\b"
 _WAVELENGTH = re.compile(r"(?:[a-z]{1,11}[ _.]?)?(\d{3,5}(?:[.,]\d+)?)\s*(?:_?nm)?", re.IGNORECASE)
 
 
@@ -58,8 +64,10 @@ def read_sheet(sources: Sources, key: str, wanted: Collection[str], also: Wish) 
     )
     found = sources.find(f"observations.{key}", settings.path)
     for source, site in found:
-        records = read_records(source, settings.reading(study.timezone), timed=timed)
-        if study.captures and not timed and names_its_time(records.table.layout):
+        # Captures and photos have times of their own, so a table beside them may do without.
+        optional = not settings.time and bool(study.captures or (study.task.photo and timed))
+        records = read_records(source, settings.reading(study.timezone), timed=timed and not optional)
+        if optional and names_its_time(records.table.layout):
             records = read_records(source, settings.reading(study.timezone), timed=True)
         for column, value in settings.where.items():
             records = records.having(column, value)
@@ -67,6 +75,11 @@ def read_sheet(sources: Sources, key: str, wanted: Collection[str], also: Wish) 
         headers = _headers(records, settings, wanted, also)
         rows.append(_keys(records, settings, site))
         columns = {name: _column(records, header, name, study, counts) for name, header in headers.items()}
+        if (photo := study.task.photo) in columns:
+            columns[photo] = _absolute(columns[photo], source.parent if isinstance(source, Path) else Path())
+            rows[-1] = (
+                _with_exif_times(rows[-1], columns[photo], settings.timezone or study.timezone) if timed else rows[-1]
+            )
         values.append(_frame(columns, len(table)))
         spectra.append(_spectrum(records, study.task.spectrum))
         available += [settings.rename.get(header, header) for header in table.columns]
@@ -79,6 +92,28 @@ def read_sheet(sources: Sources, key: str, wanted: Collection[str], also: Wish) 
         )
     joined = [pl.concat(parts, how="diagonal_relaxed") for parts in (rows, values, spectra)]
     return Sheet(key, label, settings, joined[0], joined[1], joined[2], tuple(dict.fromkeys(available)), units, counts)
+
+
+def _absolute(paths: pl.Series, folder: Path) -> pl.Series:
+    return pl.Series(
+        paths.name, [path and str((folder / path.replace("\\", "/")).absolute()) for path in paths], pl.String
+    )
+
+
+def _with_exif_times(rows: pl.DataFrame, photos: pl.Series, timezone: str | None) -> pl.DataFrame:
+    """For the rows that have no time."""
+    with needing("imaging"):
+        from rootzone.read.photos import taken
+    times = rows["time"].to_list()
+    for i, path in enumerate(photos):
+        with suppress(RootzoneError) if timezone else nullcontext():  # screening will say what is wrong with the file
+            if times[i] is None and path and Path(path).is_file() and (moment := taken(Path(path))):
+                if not (timezone or moment.tzinfo):
+                    raise RootzoneError(
+                        f"{path}: its time carries no UTC offset. Give the camera's `timezone` in the study."
+                    )
+                times[i] = Clock(1, timezone or "UTC").moment(moment)
+    return rows.with_columns(time=pl.Series(times, dtype=pl.Int64))
 
 
 def given_columns(
@@ -128,9 +163,13 @@ def _column(records: Records, header: str, name: str, study: Study, counts: Coun
     """A result below a limit counts as half of it, and one above a limit as the limit."""
     task, variable = study.task, study.variable(name)
     text = records.table.text(header)
-    if name == task.photo or variable.order or (task.kind == "classify" and name in task.targets):
+    if name == task.photo:
         return text
-    written = text.filter(~is_missing(text))
+    if variable.order or (task.kind == "classify" and name in task.targets):
+        blank = (text.str.contains(_NO_LABEL) & ~text.is_in(variable.order or [""])).fill_null(False)
+        counts["labels such as NA, taken as blank"] += int(blank.sum())
+        return text.set(blank, None)
+    written = text.filter(~is_missing(text)).str.replace(_DATE, "date")
     if not variable.quantity and name not in task.targets and written.str.contains(r"^\W*\d").sum() < len(written) / 2:
         return text
     amounts, limit = records.amounts(header), variable.detection_limit

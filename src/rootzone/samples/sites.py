@@ -32,6 +32,14 @@ class SiteTable:
             raise RootzoneError(f"{table.name}: site '{twice[0]}' has two rows. Keep one.")
         return cls(table, ids.to_list())
 
+    def marked(self, column: str) -> set[str]:
+        cells = self.table.text(column).str.to_lowercase()
+        return {
+            site
+            for site, cell in zip(self.ids, cells, strict=True)
+            if cell not in {None, "no", "n", "false", "0", "-", "na"}
+        }
+
     def attribute(self, name: str, sites: Sequence[str]) -> list[str]:
         values = dict(zip(self.ids, self.table.text(name), strict=True))
         if lacking := [site for site in sites if values.get(site) is None]:

@@ -57,12 +57,20 @@ def inner_folds(samples: Samples) -> list[Fold]:
     if np.ptp(samples.time):
         folds = by_date(samples, 0.8, 0, 0, _INNER_FOLDS)
     else:
-        group = samples.site if np.ptp(samples.site) else _units(samples)
+        group = linked_sites(samples) if np.ptp(samples.site) else _units(samples)
         folds = by_group(samples, group, deal(np.unique(group), None, 0, _INNER_FOLDS, 0), 0, 0, 0)
     return [fold for fold in folds if fold.train.any() and fold.test.any()]
 
 
-def by_group(samples: Samples, group: Ints, tested: Sequence[Ints], valid: float, buffer: int, seed: int) -> list[Fold]:
+def by_group(
+    samples: Samples,
+    group: Ints,
+    tested: Sequence[Ints],
+    valid: float,
+    buffer: int,
+    seed: int,
+    strata: Ints | None = None,
+) -> list[Fold]:
     """A fold for each set of `tested` groups. `group` gives each sample's."""
     folds = []
     for held_out in tested:
@@ -73,10 +81,17 @@ def by_group(samples: Samples, group: Ints, tested: Sequence[Ints], valid: float
         elif len(others) < _GROUPS_TO_VALIDATE_ON and len(others) and np.ptp(samples.time[~test]):
             train, validation = _last_part(samples, ~test, valid, buffer)
         else:
-            validation = np.isin(group, deal(others, None, valid, None, seed)[0])
+            validation = np.isin(group, deal(others, None if strata is None else strata[others], valid, None, seed)[0])
             train = ~test & ~validation
         folds.append(Fold(train, validation, test))
     return folds
+
+
+def later(samples: Samples, fold: Fold, test: float, valid: float, buffer: int) -> Fold:
+    """Of a fold by site, the tested sites' last part, and the other sites' time before it."""
+    cut = _quantile(samples.time, 1 - test)
+    train, validation = _last_part(samples, ~fold.test & _ends_before(samples, cut, buffer), valid, buffer)
+    return Fold(train, validation, fold.test & (samples.time >= cut))
 
 
 def at_random(samples: Samples, test: float, valid: float, folds: int | None, seed: int) -> list[Fold]:
@@ -107,7 +122,7 @@ def fold_numbers(group: Ints, strata: Floats | Ints, folds: int) -> Ints:
 
 def tuning_folds(samples: Samples, seed: int) -> Ints:
     """Each sample's fold, for choosing among many settings. A fold is whole sites, or else a stretch of time."""
-    labels, sites = np.nan_to_num(samples.labels()[:, 0, 0]), np.unique(samples.site, return_inverse=True)[1]
+    labels, sites = np.nan_to_num(samples.labels()[:, 0, 0]), linked_sites(samples)
     layout, count = samples.layout, 10 if len(samples) < 100 else 5
     times, moment = np.unique(samples.time, return_inverse=True)
     if classes_recur(samples) and sites.max() >= (1 if len(times) == 1 else 2) and not layout.earlier:
@@ -121,11 +136,27 @@ def tuning_folds(samples: Samples, seed: int) -> Ints:
     return fold_numbers(group, strata, count)
 
 
+def linked_sites(samples: Samples) -> Ints:
+    """Each sample's site, numbered from 0; sites that share a session count as one, unless that links them all."""
+    sites = np.unique(samples.site, return_inverse=True)[1]
+    if samples.session is None:
+        return sites
+    group, session = sites, np.unique(samples.session, return_inverse=True)[1]
+    while True:
+        before = group
+        for key in (session, sites):
+            least = np.full(key.max() + 1, len(sites))
+            np.minimum.at(least, key, group)
+            group = least[key]
+        if np.array_equal(before, group):
+            return np.unique(group, return_inverse=True)[1] if group.any() else sites
+
+
 def classes_recur(samples: Samples) -> bool:
     """False if a common class is at one site only: with that site left out, it could never be predicted."""
-    labels = samples.labels()[:, 0, 0]
+    labels, sites = samples.labels()[:, 0, 0], linked_sites(samples)
     each = [labels == number for number in range(len(samples.layout.classes))]
-    return all(np.ptp(samples.site[rows]) for rows in each if rows.mean() >= 0.1)
+    return all(np.ptp(sites[rows]) for rows in each if rows.mean() >= 0.1)
 
 
 def commonest(values: Ints, group: Ints) -> Ints:

@@ -10,6 +10,7 @@ from rootzone.scoring.classes import FIGURES, by_class, class_scores
 from rootzone.scoring.difference import gain
 from rootzone.scoring.metrics import scores
 from rootzone.scoring.pooling import Pooling
+from rootzone.scoring.sessions import by_session
 
 KEYS = ["site", "origin", "time", "target", "sample"]
 _FIGURES = ("rmse", "mae", "r2")
@@ -25,10 +26,14 @@ class Scored:
     """case, seed, target, and every score"""
     pooling: Pooling
     values: int
+    importance: pl.DataFrame | None
+    """case, target, modality, variable, and the mean `share` of permutation importance with its `sd` over seeds"""
 
 
 def score_cases(cases: Mapping[str, pl.DataFrame], layout: Layout) -> Scored:
     """Each table has `KEYS`, seed, measured and value. Only the values that every case gave are scored."""
+    importance = _importance(cases)
+    cases = {name: table.drop_nulls("site") for name, table in cases.items()}
     common = pl.concat(table.select(KEYS).unique() for table in cases.values()).group_by(KEYS).len()
     common = common.filter(pl.col("len") == len(cases)).drop("len")
     cases = {name: table.join(common, on=KEYS, maintain_order="left") for name, table in cases.items()}
@@ -39,14 +44,33 @@ def score_cases(cases: Mapping[str, pl.DataFrame], layout: Layout) -> Scored:
     rows, by_seed, figures = [], [], FIGURES if layout.classes else _FIGURES
     for name, table in cases.items():
         own, whole = _of_classes(table, layout) if layout.classes else _of_numbers(table, pooling)
+        if (sessions := by_session(table, ["value"], layout, ["seed"])) is not None and not layout.classes:
+            together = scores(sessions, ["value"], ["seed", "target"]).select(
+                "seed", "target", pl.col(_FIGURES).name.suffix("_session")
+            )
+            own = own.join(together, on=["seed", "target"], maintain_order="left")
         by_seed.append(own.select(pl.lit(name).alias("case"), pl.all()))
         found = gain(table.join(reference, on=KEYS), "value", pl.col("reference"), pooling)
         shares = {"gain": found.share, "gain_low": found.low, "gain_high": found.high}
         gains = {key: 100 * pl.lit(None if table is first else share, pl.Float64) for key, share in shares.items()}
         rows.append(whole.select(pl.lit(name).alias("case"), pl.len().alias("seeds"), *_spread(figures), **gains))
-    every = pl.concat(by_seed)
-    by_target = every.group_by("case", "target", maintain_order=True).agg(_spread([f for f in figures if f in every]))
-    return Scored(pl.concat(rows), by_target, every, pooling, len(common))
+    every = pl.concat(by_seed, how="diagonal")
+    by_target = every.group_by("case", "target", maintain_order=True).agg(
+        _spread([f for f in (*figures, *(f"{f}_session" for f in figures)) if f in every])
+    )
+    return Scored(pl.concat(rows), by_target, every, pooling, len(common), importance)
+
+
+def _importance(cases: Mapping[str, pl.DataFrame]) -> pl.DataFrame | None:
+    parts = [
+        table.drop_nulls("share").with_columns(case=pl.lit(name)) for name, table in cases.items() if "share" in table
+    ]
+    if not parts:
+        return None
+    keys = ["case", "target", "modality", "variable"]
+    seeds = pl.concat(parts).group_by(*keys, "seed", maintain_order=True).agg(pl.sum("share"))
+    seeds = seeds.with_columns((100 * pl.col("share") / pl.sum("share").over(*keys[:3], "seed")).fill_nan(0))
+    return seeds.group_by(keys, maintain_order=True).agg(pl.mean("share"), sd=pl.std("share"))
 
 
 def _of_numbers(table: pl.DataFrame, pooling: Pooling) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -8,7 +8,7 @@ from typing import Any, Protocol, cast
 from rootzone.extras import needing
 from rootzone.sensing.contract import Capture, Measured
 
-_MODULES = {"cube": "cubes.measure", "thermal": "thermal.measure", "cloud": "clouds.measure"}
+_PACKAGES = {"cube": "cubes", "thermal": "thermal", "cloud": "clouds", "leaves": "leaves", "photo": "photos"}
 
 
 class Kind(Protocol):
@@ -20,7 +20,7 @@ class Kind(Protocol):
 
 def kind_named(name: str) -> Kind:
     with needing("imaging"):
-        return cast(Kind, import_module(f"rootzone.sensing.{_MODULES[name]}"))
+        return cast(Kind, import_module(f"rootzone.sensing.{_PACKAGES[name]}.measure"))
 
 
 def files_of(kind: str, path: Path) -> tuple[Path, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from itertools import product
 from math import prod
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -15,11 +15,24 @@ MOST_CASES = 2000
 AS_IS = "the study as it is"
 
 
+class Place(NamedTuple):
+    """Of a case in a paper's tables."""
+
+    table: str
+    column: str
+    row: str
+
+    def __str__(self) -> str:
+        return ", ".join(filter(None, self)) or AS_IS
+
+
 class Comparison(Section):
     seeds: Annotated[tuple[Annotated[int, Field(ge=0, lt=2**31)], ...], Field(min_length=1, max_length=100)] = (0, 1, 2)
     set: Changes = Field(default_factory=dict)
     """For all cases."""
     cases: dict[str, Changes] = Field(default_factory=dict)
+    across: dict[str, Changes] = Field(default_factory=dict)
+    """More named changes, each tried with every case and the whole grid, and shown in tables of its own."""
     grid: Changes = Field(default_factory=dict)
     """Lists of values. Every combination is tried with every case."""
     sweep: Changes = Field(default_factory=dict)
@@ -32,7 +45,9 @@ class Comparison(Section):
         for keys, values in (*_leaves(self.grid), *_leaves(self.sweep)):
             if not isinstance(values, list | tuple) or not values:
                 raise ValueError(f"`{'.'.join(keys)}` must be a list of the values to try.")
-        count = max(1, len(self.cases)) * prod(len(values) for _, values in _leaves(self.grid))
+        count = (
+            max(1, len(self.across)) * max(1, len(self.cases)) * prod(len(values) for _, values in _leaves(self.grid))
+        )
         if count + sum(len(values) for _, values in _leaves(self.sweep)) > MOST_CASES:
             raise ValueError(f"it has over {MOST_CASES:,} cases. Part it, or use `sweep` in place of `grid`.")
         if self.full:
@@ -42,16 +57,21 @@ class Comparison(Section):
     def at_full_size(self) -> "Comparison":
         return Comparison.model_validate(self.model_dump(exclude={"full"}) | self.full)
 
-    def variations(self) -> dict[str, list[Changes]]:
-        """Each case's label, and the changes to lay over the study in turn. The first is the one to compare with."""
+    def variations(self) -> dict[Place, list[Changes]]:
+        """Each case, and the changes to lay over the study in turn. The first is the one to compare with."""
         axes = [[_one(keys, value) for value in values] for keys, values in _leaves(self.grid)]
         found = {}
-        for (name, case), *point in product((self.cases or {"": {}}).items(), *axes):
-            label = ", ".join(filter(None, [name, *(words for words, _ in point)])) or AS_IS
-            found[label] = [case, *(change for _, change in point)]
+        for (table, wide), (name, case), *point in product(
+            *((named or {"": {}}).items() for named in (self.across, self.cases)), *axes
+        ):
+            found[Place(table, name, ", ".join(words for words, _ in point))] = [
+                wide,
+                case,
+                *(change for _, change in point),
+            ]
         first = next(iter(found.values()))
         swept = (_one(keys, value) for keys, values in _leaves(self.sweep) for value in values)
-        return found | {words: [*first, change] for words, change in swept}
+        return found | {Place("", "", words): [*first, change] for words, change in swept}
 
 
 def _leaves(tables: Mapping[str, Any], within: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:

@@ -95,6 +95,8 @@ class Observations(Stamped):
 
 class Sites(Source):
     site: str = "site"
+    leave_out: str | None = None
+    """A column that is filled in, other than with no, for the sites that are not to be trained or tested on."""
 
 
 class Calibration(Section):

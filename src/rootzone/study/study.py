@@ -13,8 +13,9 @@ from rootzone.study.data import Growing, Observations, Series, Sites, Variable
 from rootzone.study.derived import DERIVATIONS
 from rootzone.study.patterns import compiled, match
 from rootzone.study.periods import Event, EventTable, Exclusion
+from rootzone.study.photos import Photos
 from rootzone.study.section import Section, Zone
-from rootzone.study.task import NO_TASK, Analysis, ModelChoice, Split, Task
+from rootzone.study.task import NO_TASK, Analysis, ModelChoice, Split, Task, Tune
 
 
 class Study(Section):
@@ -36,6 +37,8 @@ class Study(Section):
     task: Task = NO_TASK
     model: ModelChoice = Field(default_factory=ModelChoice)
     split: Split = Field(default_factory=Split)
+    tune: Tune = Field(default_factory=Tune)
+    photos: Photos = Field(default_factory=Photos)
     analysis: Analysis = Field(default_factory=Analysis)
     compare: dict[str, Comparison] = Field(default_factory=dict)
     advice: Advice = Field(default_factory=Advice)
@@ -53,15 +56,28 @@ class Study(Section):
                 raise ValueError(f"`variables.{name}`: {error}") from None
         if self.task.kind == "forecast" and not self.series:
             raise ValueError('a forecast needs a log. Add a table [series.log] with path = "log.csv".')
-        if self.task.targets and self.task.kind != "forecast" and not (self.observations or self.captures):
+        if (
+            self.task.targets
+            and self.task.kind != "forecast"
+            and not (self.observations or self.captures or self.series)
+        ):
             raise ValueError('this task needs observations. Add a table [observations.lab] with path = "lab.csv".')
         if self.task.series and not self.series:
             raise ValueError('`inputs` are columns of a log. Add a table [series.log] with path = "log.csv".')
         if self.captures and CAPTURES in self.observations:
             raise ValueError(f"'{CAPTURES}' is what the captures' own table is called. Give yours another name.")
-        for name in set(self.task.rows) - {*self.observations, *[CAPTURES] * bool(self.captures)}:
+        for name in set(self.task.rows) - {
+            *self.observations,
+            *[CAPTURES] * bool(self.captures),
+            *["log"] * (not self.observations),
+        }:
             raise ValueError(f"`task.rows` names '{name}', which is no table of observations.")
-        attributes = [self.split.by, self.split.stratify, *(series.per for series in self.series.values())]
+        attributes = [
+            self.split.by,
+            self.split.stratify,
+            isinstance(self.task.neighbours, str) and self.task.neighbours,
+            *(series.per for series in self.series.values()),
+        ]
         if (attribute := next(filter(None, attributes), None)) and not self.sites:
             raise ValueError(f"'{attribute}' is an attribute of sites. Add [sites] with the `path` of their table.")
         ahead = set(self.needed(self.task.known_ahead))

@@ -29,8 +29,18 @@ class Task(Section):
     preprocess: Names = ()
     """What is done to each spectrum, in turn."""
     photo: str | None = None
+    counts: bool = False
+    """Take the captures' spectra as the camera stored them (DN), without calibration."""
     without: Names = ()
     """Sensors, or the history, to leave out."""
+    keep: Names = ()
+    """Of the inputs, only those of these names or quantities."""
+    neighbours: bool | str | None = None
+    """Anchor logged targets on other sites' probes: all (the default), or those that share this attribute."""
+    stride: Span | None = None
+    """The least time between a site's rows, to train and test on."""
+    complete: bool = False
+    """Train and test only on rows with no gap in their history and no missing sensor."""
     earlier: bool | None = None
     """Use the site's earlier observations. By default an estimate does, and a classifier does not."""
     rows: Names = ()
@@ -141,6 +151,8 @@ class Split(Section):
     test_sites: Names = ()
     train_sites: Annotated[int, Field(ge=1)] | Names = ()
     """The sites to train on, or how many (those with the most samples). All others are tested."""
+    later: bool | None = None
+    """Test the held-out sites only after the time that the others trained on."""
     final: Literal["refit", "last", "ensemble"] = "refit"
     """The saved model: trained again on all the data, that of the last fold, or all folds' models together."""
 
@@ -151,6 +163,7 @@ class Split(Section):
             "folds": ("rolling", "site", "stratified", "random"),
             "by": ("site", "stratified"),
             "stratify": ("stratified",),
+            "later": ("site", "stratified"),
             "test_sites": ("site",),
             "train_sites": ("site",),
         }
@@ -162,11 +175,23 @@ class Split(Section):
         return self
 
 
+class Tune(Section):
+    trials: Annotated[int, Field(ge=0, le=10_000)] = 0
+    """Of Optuna, for each model that has options to search."""
+    by_model: dict[str, Annotated[int, Field(ge=0, le=10_000)]] = Field(default_factory=dict)
+
+    def of(self, model: str) -> int:
+        return self.by_model.get(model, self.trials)
+
+
 class Analysis(Section):
     beside: Names = ()
     """Other models to score on the same held-out data."""
     correlations: bool = False
     attribution: bool = False
+    permutation: bool = False
+    onset: bool = False
+    """Chart the logged targets around the start of each irrigation."""
     noise: tuple[Annotated[float, Field(gt=0, le=5)], ...] = ()
     """Standard deviations of noise on the inputs, as shares of each input's own."""
     lags: tuple[Annotated[int, Field(ge=1, le=MOST_STEPS["history"])], ...] = ()

@@ -9,9 +9,12 @@ import polars as pl
 from rootzone.analysis.attribution import attribute
 from rootzone.analysis.correlation import correlations
 from rootzone.analysis.noise import with_noise
+from rootzone.analysis.onset import IRRIGATION, around_onsets
+from rootzone.analysis.permutation import permutation_importance
 from rootzone.analysis.spectra import band_table
 from rootzone.analysis.worth import Worth, subsets, worth
 from rootzone.models.contract import Model
+from rootzone.models.fusion.model import FusionModel
 from rootzone.models.predictor import Predictor
 from rootzone.models.registry import options_of
 from rootzone.progress import stage, track
@@ -20,11 +23,15 @@ from rootzone.runs.examples import Examples
 from rootzone.samples.arrays import Floats, spread
 from rootzone.samples.batch import Batch
 from rootzone.samples.clock import DAY
-from rootzone.samples.layout import Sensor
+from rootzone.samples.dataset import Dataset
+from rootzone.samples.layout import NEIGHBOURS, Sensor
 from rootzone.samples.observed import Observed
+from rootzone.samples.timeline import timelines
 from rootzone.samples.variables import column_of
 from rootzone.scoring.metrics import scores
+from rootzone.workflows.attention import attended
 from rootzone.workflows.evaluate import Evaluation, Evaluator, inference_seconds, plain, scored
+from rootzone.workflows.prepare import Prepared
 from rootzone.workflows.season import in_hindsight, regular, spans
 from rootzone.workflows.tables import long_table
 
@@ -32,10 +39,22 @@ _SEASON_SITES = 6
 _ANCHORED = ("auto", "chemistry", "ec_scaled", "last_reading")
 
 
-def analyse(evaluator: Evaluator, evaluation: Evaluation, examples: Examples, observed: Observed | None) -> Analyses:
+def analyse(evaluator: Evaluator, evaluation: Evaluation, examples: Examples, ready: Prepared) -> Analyses:
     asked, layout, against = evaluator.study.analysis, evaluator.samples.layout, evaluator.study.against
-    rivals = any(sensor.name != "features" for sensor in layout.sensors) if asked.sensors is None else asked.sensors
+    rivals = (
+        any(sensor.name not in {"features", NEIGHBOURS} for sensor in layout.sensors)
+        if asked.sensors is None
+        else asked.sensors
+    )
+    observed, model, test = ready.observed, evaluation.models[-1], evaluator.tested(evaluator.folds[-1])
     return Analyses(
+        permutation=permutation_importance(model, test) if asked.permutation else None,
+        onset=_onset(ready.dataset) if asked.onset else None,
+        attended=attended(model, test, examples.typical, observed)
+        if observed and isinstance(model, FusionModel)
+        else None,
+        cost=model.cost(layout) if isinstance(model, FusionModel) else None,
+        screened=_screened(observed) if observed else None,
         timings=_timings(evaluator, evaluation),
         correlations=correlations(evaluator.samples) if asked.correlations else None,
         attribution=attribute(evaluation.models[-1], examples.batch, examples.typical, layout.leads)
@@ -46,6 +65,33 @@ def analyse(evaluator: Evaluator, evaluation: Evaluation, examples: Examples, ob
         worth=_worth(evaluator, evaluation.held_out) if rivals and len(layout.sources) > 1 else None,
         bands=band_table(evaluator.samples) if "spectrum" in layout.sources else None,
         against=_against(against, observed, evaluation.held_out) if observed and against else None,
+    )
+
+
+def _onset(data: Dataset) -> pl.DataFrame | None:
+    """None where no input is irrigation, or no target is logged."""
+    study, logged = data.study, {name for log in data.logs for name in log.channels}
+    water = [name for name in study.task.inputs if study.quantity(name) in IRRIGATION][:1]
+    targets = [name for name in study.task.targets if logged & {*study.needed((name,))}]
+    found = around_onsets(timelines(data, [*water, *targets]), data.clock) if water and targets else pl.DataFrame()
+    return found if len(found) else None
+
+
+def _screened(observed: Observed) -> tuple[pl.DataFrame, bytes] | None:
+    if not (album := observed.album):
+        return None
+    from rootzone.sensing.contact import PER_SHEET, contact_sheet
+
+    rows = observed.labelled().row
+    faulty = {album.paths[row]: (row, fault) for row, fault in zip(rows, album.faults(rows), strict=True) if fault}
+    if not faulty:
+        return None
+    table = pl.DataFrame(
+        [(path and path.name, fault) for path, (_, fault) in faulty.items()], ["photo", "why"], orient="row"
+    )
+    pictures = observed.thumbnails(np.array([row for row, _ in faulty.values()][:PER_SHEET]))
+    return table, contact_sheet(
+        [(picture, name, False) for picture, name in zip(pictures, table["photo"], strict=False)]
     )
 
 

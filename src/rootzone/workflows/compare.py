@@ -1,23 +1,21 @@
 """`compare`: models, inputs and settings against each other, on identical splits."""
 
-import time
 from collections.abc import Mapping, Sequence
-from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 
 import polars as pl
 
 from rootzone.errors import RootzoneError, suggest
-from rootzone.progress import stage, track
-from rootzone.report.compare_page import compare_page, readable, sentence
+from rootzone.report.compare_page import Outcome, compare_page, readable, sentence
 from rootzone.report.page import Page, write_page
 from rootzone.runs.writing import CHARTS, check_free, staged, write_csv
 from rootzone.samples.sources import Data
 from rootzone.scoring.comparison import Scored, score_cases
 from rootzone.study import Study, StudySource, load_study
 from rootzone.study.comparison import Comparison
-from rootzone.workflows.cases import Fit, Planner
+from rootzone.workflows.cases import Planner
+from rootzone.workflows.grid import Grid
 
 PAGE, _FITS = "compare.html", "fits"
 _TABLES = ("summary", "by_target", "by_seed")
@@ -32,7 +30,8 @@ class Compared:
         self._found, self._page = found, page
         self.summary, self.by_target, self.by_seed = (
             pl.concat(
-                getattr(one, table).select(pl.lit(name).alias("comparison"), pl.all()) for name, one in found.items()
+                (getattr(one, table).select(pl.lit(name).alias("comparison"), pl.all()) for name, one in found.items()),
+                how="diagonal",
             )
             for table in _TABLES
         )
@@ -79,18 +78,19 @@ def compare(
         check_free(folder, _FILES, overwrite=overwrite or stopped)
     planner, chosen = Planner(study, data), _chosen(study, only, models)
     planned = {name: planner.cases(name, one.at_full_size() if full else one) for name, one in chosen.items()}
-    done = _run([fit for cases in planned.values() for fits in cases.fits.values() for fit in fits], folder)
-    found = {
-        name: score_cases(
-            {
-                case: pl.concat(done[fit.key].with_columns(seed=fit.seed) for fit in fits)
-                for case, fits in cases.fits.items()
-            },
-            cases.samples.layout,
+    fits = [fit for cases in planned.values() for own in cases.fits.values() for fit in own]
+    tables, options = Grid(folder and folder / _FITS).results(fits)
+    done, found = iter(tables), {}
+    for name, cases in planned.items():
+        results = {
+            case: pl.concat(next(done).with_columns(seed=fit.seed) for fit in own) for case, own in cases.fits.items()
+        }
+        searches = {fit.search.label: fit.search.key for own in cases.fits.values() for fit in own if fit.search}
+        tuned = {label: options[key] for label, key in searches.items()}
+        found[name] = Outcome(
+            score_cases(results, cases.samples.layout), cases.places, cases.split, tuned, cases.samples.layout
         )
-        for name, cases in planned.items()
-    }
-    compared = Compared(found, compare_page(study, found, {name: cases.split for name, cases in planned.items()}))
+    compared = Compared({name: one.scored for name, one in found.items()}, compare_page(study, found))
     if folder:
         compared._save(folder)
     return compared
@@ -105,25 +105,3 @@ def _chosen(study: Study, only: Sequence[str], models: Sequence[str]) -> dict[st
         names = dict.fromkeys([study.model.name, *(models or _USUAL)])
         chosen["models"] = Comparison(grid={"model.name": list(names)})
     return chosen
-
-
-def _run(fits: list[Fit], folder: Path | None) -> dict[str, pl.DataFrame]:
-    """Each distinct fit's held-out predictions."""
-    distinct = {fit.key: fit for fit in track(fits, "Planning")}
-    # Another release may fit the same job otherwise.
-    paths = {key: folder / _FITS / f"{version('rootzone')}-{key[:32]}.parquet" for key in distinct} if folder else {}
-    done = {key: pl.read_parquet(path.read_bytes()) for key, path in paths.items() if path.is_file()}
-    left = [key for key in distinct if key not in done]
-    stage(f"{len(left):,} fits to do{f', and {len(done):,} done before' * bool(done)}")
-    start = said = time.perf_counter()
-    for count, key in enumerate(track(left, "Fitting"), 1):
-        done[key] = distinct[key].run()
-        if paths:
-            with staged(paths[key]) as new:
-                done[key].write_parquet(new)
-        if (now := time.perf_counter()) - said > (10 if said == start else 120):
-            stage(
-                f"{count:,} done. At this pace the rest take {(now - start) / count * (len(left) - count) / 60:.1f} min"
-            )
-            said = now
-    return done

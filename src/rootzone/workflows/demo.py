@@ -16,9 +16,9 @@ from rootzone.workflows.extract import extract
 from rootzone.workflows.fit import fit
 from rootzone.workflows.run import Run, load
 
-DEMOS = ("greenhouse", "water-stress")
+DEMOS = ("greenhouse", "water-stress", "substrate", "overgrowth")
 """Each has a module in `simulate.demos` that writes its data, and a study beside that."""
-_RESULTS = ("run", "extract", "forecast.csv", "predictions.csv")
+_RESULTS = ("run", "extract", "masks", "forecast.csv", "predictions.csv")
 
 
 def demo(out: str | PathLike[str] = "rootzone-demo", *, name: str = "greenhouse", overwrite: bool = False) -> Run:

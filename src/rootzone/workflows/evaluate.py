@@ -2,19 +2,22 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from rootzone.models.contract import Model
 from rootzone.models.job import Done, Job
 from rootzone.models.predictor import Predictor, held_out_trials, plain_answers, values_of
 from rootzone.models.registry import naive_for
-from rootzone.progress import track
+from rootzone.models.tuning import tunable, tuned
+from rootzone.progress import stage, track
 from rootzone.samples.arrays import Floats
 from rootzone.samples.batch import Batch
+from rootzone.samples.layout import NEIGHBOURS
 from rootzone.samples.samples import Samples
 from rootzone.samples.splits import Fold
 from rootzone.scoring.intervals import Trial
@@ -44,6 +47,8 @@ class Evaluator:
     samples: Samples
     folds: list[Fold]
     done: Done = field(default_factory=dict)
+    tuned: dict[int, dict[str, Any]] = field(default_factory=dict)
+    """Options, by the fold's identity."""
 
     def job(self, fold: Fold, name: str | None = None, history: int | None = None, **changes: Any) -> Job:
         """The fit of the study's model, or of another with its default options."""
@@ -52,7 +57,20 @@ class Evaluator:
         name = name or self.study.model.name
         # With even classes, the commonest in a fold's training part is the rarest in its test: too easy to beat.
         train = samples if name == "mean" and samples.layout.classes else samples.take(fold.train)
-        return Job(name, options, self.study.seed, train, samples.take(fold.valid))
+        unseen = (
+            np.setdiff1d(samples.site[fold.test], train.site) if NEIGHBOURS in samples.snapshots else np.zeros(0, int)
+        )
+        job = Job(name, options, self.study.seed, train.hiding(unseen), samples.take(fold.valid).hiding(unseen))
+        return (
+            replace(job, options={**self.tuned.get(id(fold), {}), **options}) if name == self.study.model.name else job
+        )
+
+    def tune(self) -> None:
+        """Each fold on its own validation data, which may be another's test data."""
+        name, trials = self.study.model.name, self.study.tune.of(self.study.model.name)
+        if trials and tunable(self.job(self.folds[0])):
+            stage(f"Tuning {name}: {trials} trials{f' in each of {len(self.folds)} folds' * (len(self.folds) > 1)}")
+            self.tuned.update({id(fold): tuned(self.job(fold), trials) for fold in self.folds})
 
     def tested(self, fold: Fold) -> Samples:
         layout = self.samples.layout
@@ -61,6 +79,7 @@ class Evaluator:
         )
 
     def evaluate(self) -> Evaluation:
+        self.tune()
         jobs = [self.job(fold) for fold in self.folds]
         models = [job.fitted(self.done) for job in track(jobs, "Evaluating")]
         tests = [self.tested(fold) for fold in self.folds]

@@ -51,7 +51,7 @@ def explain(record: Record, data: Data | None, lead: str | None) -> Explanation:
     batch, sites, which = record.examples.batch, record.examples.sites, "held-out"
     if data is not None:
         dataset = read_dataset(Sources(record.study, data, beside_study=False))
-        observed = Observed(dataset, layout)
+        observed = Observed(dataset, layout, record.backbone, predicting=True)
         samples = dataset.latest() if layout.horizon else observed.samples(observed.unlabelled())
         what = "sites with a target reading" if layout.horizon else "rows with a blank target"
         if not 0 < len(samples) <= _MOST_FORECASTS:

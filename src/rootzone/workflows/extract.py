@@ -12,10 +12,12 @@ from rootzone.errors import RootzoneError
 from rootzone.report.extract_page import extract_page
 from rootzone.report.page import Picture, write_page
 from rootzone.runs.writing import CHARTS, check_free, staged, write_csv
+from rootzone.samples.captures.finding import Finder
 from rootzone.samples.captures.measuring import Result
 from rootzone.samples.captures.sheet import measure_all, traits_of
 from rootzone.samples.clock import DAY, Clock, datetimes
 from rootzone.samples.loading import read_logs
+from rootzone.samples.observed_layout import same_label
 from rootzone.samples.sheets import Sheet
 from rootzone.samples.sites import SiteTable, natural
 from rootzone.samples.sources import Data, Sources
@@ -43,7 +45,7 @@ class Extracted:
         self.failures = pl.DataFrame(failed, dict.fromkeys(["sensor", "file", "reason"], pl.String), orient="row")
         by, local = study.extract.by, self._clock.local(sheet.rows["time"].fill_null(0).to_numpy())
         groups = {
-            "treatment": sheet.values[by].cast(pl.String).fill_null("(none)")
+            "treatment": _as_one(sheet.values[by].cast(pl.String)).fill_null("(none)")
             if by and by in sheet.values
             else pl.lit("all"),
             "date": datetimes(local).dt.date().set(time.is_null(), None),
@@ -52,6 +54,7 @@ class Extracted:
         self.traits = by_treatment(sheet.values.with_columns(**groups), list(self._meanings))
         """trait, treatment, date, mean, sd, se, sites"""
         self._spectra = sheet.spectrum.with_columns(answer=groups["treatment"])
+        self.warnings = [doubt for doubt in sheet.doubts if " was not measured: " not in doubt]
         self.captures, new = len(results), sum(one.fresh for one in results)
         self.summary = (
             f"{len(results) - len(failed):,} of {len(results):,} captures were measured"
@@ -76,7 +79,9 @@ class Extracted:
             ]
             notes = pl.DataFrame(noted, dict.fromkeys(["file", "region", "note"], pl.String), orient="row")
             tables = {"traits": self.traits, "spectra": self._mean_spectra(), "failures": self.failures, "notes": notes}
-            write_page(extract_page(self._study, self.summary, tables, self._meanings, sheets), folder / PAGE)
+            write_page(
+                extract_page(self._study, self.summary, tables, self._meanings, sheets, self.warnings), folder / PAGE
+            )
         return Path(out) / PAGE
 
     def _pictures(self, sensor: str, folder: Path) -> list[Picture]:
@@ -105,6 +110,11 @@ class Extracted:
         return found.agg(mean=pl.mean("value"), sd=pl.std("value").fill_null(0)).sort(order, "nm")
 
 
+def _as_one(labels: pl.Series) -> pl.Series:
+    """Labels that differ only in spelling take that of the first."""
+    return labels.to_frame("label").select(pl.first("label").over(same_label(pl.col("label")))).to_series()
+
+
 def _file_name(text: str) -> str:
     return re.sub(r"[^\w-]+", "_", text).strip("_")[-80:] or "_"
 
@@ -129,6 +139,9 @@ def extract(study: StudySource, out: str | PathLike[str] | None = None, *, data:
     study = study.model_copy(update={"extract": Extraction(tolerance=study.extract.tolerance, by=by)})
     sources = Sources(study, data)
     results = measure_all(sources)
+    finders = {key: Finder(sources, key) for key in study.captures}
+    for result in results:
+        _store_masks(result, finders[result.sensor])
     sheet = read_logs(sources, (), results=results).sheets[0]
     if by and by not in sheet.values and study.task.targets[:1] != (by,):
         raise RootzoneError(f"{study.label}: `extract.by` names '{by}', which is in no table of sites or observations.")
@@ -138,6 +151,13 @@ def extract(study: StudySource, out: str | PathLike[str] | None = None, *, data:
     if out is not None:
         found.save(out)
     return found
+
+
+def _store_masks(result: Result, finder: Finder) -> None:
+    """Proposed masks go where the study looks for them, to be reviewed. A file that is there is never replaced."""
+    if result.masks and (path := finder.mask_path(result.found)) and not path.exists():
+        with staged(path) as new:
+            shutil.copyfile(result.masks, new)
 
 
 def _treatment(sources: Sources) -> str | None:

@@ -29,6 +29,7 @@ from rootzone.samples.samples import Samples
 from rootzone.samples.sources import Data, Sources
 from rootzone.scoring.classes import class_scores
 from rootzone.scoring.metrics import scores
+from rootzone.scoring.sessions import BY_SESSION, by_session
 from rootzone.study import Study, StudySource, load_study
 from rootzone.study.task import Analysis, Split
 from rootzone.workflows.analyses import analyse, season
@@ -81,8 +82,12 @@ def fit(
             f"{study.label}: no held-out forecast has a reading to check it. Change [split], or add data."
         )
     examples = Examples.of(samples.take(plan.folds[-1].test), samples.take(plan.folds[-1].train))
-    analyses, leak_free = analyse(evaluator, evaluation, examples, ready.observed), _leak_free(evaluator, sources)
+    analyses, leak_free = analyse(evaluator, evaluation, examples, ready), _leak_free(evaluator, sources)
     model = _final(evaluation.models, samples, study)
+    examples, backbone = replace(examples, batch=model.seeing(examples.batch)), None
+    if ready.observed and ready.observed.album:
+        backbone = model.shipped(samples.layout) or ready.observed.album.backbone.onnx
+        ready = replace(ready, observed=replace(ready.observed, backbone=backbone))
     predictor = Predictor.calibrated(model, (leak_free[0] if leak_free else evaluation).trials, samples)
     seasonal = samples.layout.charges.any() if study.analysis.season is None else study.analysis.season
     if isinstance(model, Chooser):
@@ -93,18 +98,24 @@ def fit(
     held_out, columns = evaluation.held_out, compared(evaluation.held_out)
     score = partial(class_scores, classes=samples.layout.classes) if samples.layout.classes else scores
     metrics = pl.concat([score(held_out, columns, by=by) for by in (["target"], ["site", "target"])], how="diagonal")
+    if (sessions := by_session(held_out, columns, samples.layout)) is not None:
+        together = score(sessions, columns, by=["target"]).with_columns(pl.col("model") + BY_SESSION)
+        metrics = pl.concat([metrics, together], how="diagonal")
     metrics = metrics.select("site", pl.exclude("site")).cast({"site": pl.String, "target": pl.String})
     verdict = (judge_classes if samples.layout.classes else judge)(
         held_out, samples.layout, plan.where, leak_free and (leak_free[0].held_out, leak_free[1])
     )
     verdict.details.extend(analyses.worth.sentences if analyses.worth else ())
     about = _about(sources) | {"verdict": verdict.headline, "details": verdict.details, "method": model.describe()}
+    if options := evaluator.tuned.get(id(plan.folds[-1])):
+        about["tuned"] = options
     about["seconds"] = {"training": evaluation.training_seconds, "per_forecast": evaluation.seconds_per_forecast}
     findings = Findings(
         dataset, samples, plan.folds, plan.method, ready.doubts, held_out, metrics, verdict, analyses, about
     )
     run = NewRun(
-        Record(study, samples.layout, predictor, examples, about, metrics, held_out.lazy()), fit_page(findings)
+        Record(study, samples.layout, predictor, examples, about, metrics, held_out.lazy(), backbone),
+        fit_page(findings),
     )
     if out is not None:
         stage("Drawing the report")

@@ -67,7 +67,7 @@ def plan_folds(samples: Samples, split: Split, sources: Sources) -> Plan:
 
 def settled(samples: Samples, split: Split) -> Split:
     """With its kind and shares chosen, where the study leaves them open."""
-    layout, observed, sites = samples.layout, samples.observed is not None, len(np.unique(samples.site))
+    layout, observed, sites = samples.layout, samples.observed is not None, int(splits.linked_sites(samples).max()) + 1
     few = observed and len(samples) < _FEW_OBSERVATIONS
     # The models for classes and spectra validate on all their training data in turn.
     chosen: dict[str, object] = {
@@ -80,6 +80,8 @@ def settled(samples: Samples, split: Split) -> Split:
         # A plant tends to keep its class, so a model that had seen it could win by knowing it again.
         if layout.classes and sites >= (4 if layout.timed else 2) and splits.classes_recur(samples):
             chosen |= {"kind": "stratified", "folds": min(5, sites)}
+        elif layout.logged_targets and sites >= 3:  # it is meant for other sites, later on
+            chosen |= {"kind": "site", "folds": min(5, sites), "later": True, "test": 0.3}
         elif layout.timed and (days >= 3 or (sites == 1 and np.ptp(samples.time))):
             chosen |= {
                 "kind": "rolling",
@@ -130,7 +132,13 @@ def _by_site(samples: Samples, split: Split, sources: Sources, buffer: int) -> P
         )
     number = {name: i for i, name in enumerate(names)}
     group = np.array([number[label] for label in labels])[np.searchsorted(used, samples.site)]
-    every = np.arange(len(names))
+    linked = splits.linked_sites(samples)
+    if not (split.by or split.test_sites or split.train_sites) and max(2, split.folds or 0) <= linked.max() + 1 < len(
+        names
+    ):
+        first = np.unique(linked, return_index=True)[1]
+        names, group, noun = [f"{names[i]} and those of its sessions" for i in group[first]], linked, "group of sites"
+    every, strata = np.arange(len(names)), None
     if split.test_sites:
         tested = [splits.numbers_of(split.test_sites, names, "test_sites")]
     elif isinstance(split.train_sites, int):
@@ -141,12 +149,18 @@ def _by_site(samples: Samples, split: Split, sources: Sources, buffer: int) -> P
         strata = _strata(samples, split, table, sites, group, study) if split.kind == "stratified" else None
         tested = splits.deal(every, strata, split.test, split.folds, study.seed)
     held_out = [names[i] for i in np.unique(np.concatenate(tested))]
-    count = f"{len(held_out)} {noun}{'s' * (len(held_out) > 1)}"
+    first_word, _, others = noun.partition(" of ")
+    count = f"{len(held_out)} {first_word}{'s' * (len(held_out) > 1)}{f' of {others}' * bool(others)}"
+    folds = splits.by_group(samples, group, tested, split.valid, buffer, study.seed, strata)
+    if split.later:
+        folds = [splits.later(samples, fold, split.test, split.valid, buffer) for fold in folds]
+        folds = [fold for fold in folds if fold.test.any()] or folds
     return Plan(
-        splits.by_group(samples, group, tested, split.valid, buffer, study.seed),
-        f"on {count} that it never saw",
+        folds,
+        f"on {'later data of ' * bool(split.later)}{count} that it never saw",
         f"The split is by {noun}: {listed(held_out, 12)} held out{f' in {len(tested)} folds' * (len(tested) > 1)}."
-        + f" {split.valid:.0%} of the remaining data served for validation." * bool(split.valid),
+        + f" {split.valid:.0%} of the remaining data served for validation." * bool(split.valid)
+        + f" The last {split.test:.0%} of the time was tested, after training on the time before." * bool(split.later),
     )
 
 

@@ -10,7 +10,7 @@ from rootzone.errors import RootzoneError
 from rootzone.progress import stage
 from rootzone.runs.folder import Record
 from rootzone.runs.writing import write_csv
-from rootzone.samples.arrays import Floats
+from rootzone.samples.arrays import Floats, mean
 from rootzone.samples.breaks import Breaks
 from rootzone.samples.clock import micros
 from rootzone.samples.dataset import Dataset
@@ -25,6 +25,7 @@ from rootzone.workflows.notes import notes
 from rootzone.workflows.season import HINDSIGHT, PAST, in_hindsight, regular
 from rootzone.workflows.tables import long_table
 
+_OTHER_UNIT = 20
 _COLUMNS: dict[str, Any] = {
     "id": pl.String,
     "site": pl.String,
@@ -60,7 +61,7 @@ def predict(record: Record, data: Data, out: Path | None, every: str | None, hin
     if layout.kind == "forecast":
         parts = _forecasts(record, dataset)
     else:
-        observed = Observed(dataset, layout)
+        observed = Observed(dataset, layout, record.backbone, predicting=True)
         parts = [estimates(record, observed, regular(observed, step) if step else observed.unlabelled(), hindsight)]
     columns = _COLUMNS | ({"view": pl.String} if step else {})
     if layout.classes:
@@ -112,9 +113,22 @@ def _forecasts(record: Record, dataset: Dataset) -> list[pl.DataFrame]:
     ]
 
 
+def _check_scale(samples: Samples, record: Record) -> None:
+    if (new := samples.snapshots.get("spectrum")) is None or not new.present.any():
+        return
+    now, then = (mean(np.abs(block.values)) for block in (new, record.examples.batch.snapshots["spectrum"]))
+    if now > _OTHER_UNIT * then or then > _OTHER_UNIT * now:
+        raise RootzoneError(
+            f"These spectra are about {now:.3g} in size, and those that the model learned from were {then:.3g}. Give "
+            "them "
+            "in the same unit: as fractions, percentages or counts."
+        )
+
+
 def estimates(record: Record, observed: Observed, at: Moments, hindsight: bool = False) -> pl.DataFrame:
     """A row for each moment and each target that was not measured then."""
     samples, predictor, layout = observed.samples(at, hindsight=hindsight), record.predictor, record.layout
+    _check_scale(samples, record)
     answers = in_hindsight(predictor, observed, samples) if hindsight else predictor.answers(samples)
     doubts = [*unit_doubts(observed.data), *doubtful_anchors(observed.data)]
     if layout.classes or layout.imaged:
@@ -124,6 +138,14 @@ def estimates(record: Record, observed: Observed, at: Moments, hindsight: bool =
     table = table.with_columns(blank=np.isnan(samples.labels()).ravel()).filter("blank")
     remark = pl.col("note") if "note" in observed.rows else pl.lit(None, pl.String)
     rows = observed.rows.select("id", "placed", remark=remark, sample=pl.int_range(pl.len()))
+    if observed.album and (own := at.row[at.row >= 0]).size:
+        faults = pl.Series(
+            [fault and f"the photo is doubtful: {fault}" for fault in observed.album.faults(own)], dtype=pl.String
+        )
+        faults = pl.repeat(None, len(rows), dtype=pl.String, eager=True).scatter(own, faults)
+        rows = rows.with_columns(
+            remark=pl.concat_str("remark", faults, separator="; ", ignore_nulls=True).replace("", None)
+        )
     table = table.cast({"sample": pl.Int64}).join(rows, on="sample", how="left", maintain_order="left")
     timed = pl.col("placed").fill_null(True)
     placed = timed | (not (layout.series or layout.earlier))

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rootzone import watch
 from rootzone.errors import RootzoneError
 from rootzone.models.contract import State
 from rootzone.models.networks.optimisers import AdamW, Muon
@@ -29,7 +30,8 @@ class Schedule:
     patience: int | None = None
     """Stop after this many epochs without a better validation score."""
     clip: float | None = None
-    decay: Literal["constant", "cosine", "linear"] = "constant"
+    decay: Literal["constant", "cosine", "linear", "plateau"] = "constant"
+    """On a plateau the rate halves, after each five epochs without a better validation score."""
     muon_rate: float = 0.02
     """The learning rate of the matrices that `train` is told are hidden."""
 
@@ -50,6 +52,17 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Threads gain little on small matrices, and on a busy machine they wait for each other at every operation."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 def train(
     network: nn.Module,
     loss: Callable[[Ints], Tensor],
@@ -60,21 +73,29 @@ def train(
     label: str,
     score: Callable[[], float] | None = None,
     hidden: Sequence[Tensor] = (),
+    slow: tuple[Sequence[Tensor], float] = ((), 0.0),
 ) -> int:
     """Minimise `loss` over shuffled batches of `count` examples: with Muon for `hidden` matrices, else AdamW.
 
+    `slow` are the parameters of a pretrained part, and their own rate. The weights are then kept unless they improve.
     With `score` (on validation data, lower is better) the network ends with the weights of its best epoch. Returns
     the number of epochs behind the final weights.
     """
     rng = np.random.default_rng(seed)
     parameters = [p for p in network.parameters() if p.requires_grad]
-    others = [p for p in parameters if not any(p is matrix for matrix in hidden)]
+    apart = {id(p) for p in (*hidden, *slow[0])}
+    others = [p for p in parameters if id(p) not in apart]
     optimisers = (
         AdamW(others, schedule.learning_rate, schedule.weight_decay),
+        AdamW(*slow, schedule.weight_decay),
         Muon(hidden, schedule.muon_rate, schedule.weight_decay),
     )
     batches = math.ceil(count / schedule.batch_size)
     best, best_epoch, kept = math.inf, schedule.epochs, None
+    if slow[0] and score:
+        network.eval()
+        best, best_epoch, kept = score(), 0, _copied(network)
+    share = 1.0
     for epoch in track(range(1, schedule.epochs + 1), label):
         network.train()
         for number, index in enumerate(np.array_split(rng.permutation(count), batches)):
@@ -83,26 +104,33 @@ def train(
                 parameter.grad = None
             torch.autograd.backward(loss(index))
             if schedule.clip:
-                nn.utils.clip_grad_norm_(parameters, schedule.clip)
+                nn.utils.clip_grad_norm_(parameters, schedule.clip, foreach=True)
             with torch.no_grad():
                 for optimiser in optimisers:
-                    optimiser.step(_rate(schedule, done))
+                    optimiser.step(share * _rate(schedule, done))
         network.eval()
-        if score is None:
-            continue
         with torch.no_grad():
-            now = score()
+            now = score() if score else None
+        watch.report(epoch / schedule.epochs, now)
+        if now is None:
+            continue
         if now < best:
-            best, best_epoch, kept = now, epoch, {name: w.clone() for name, w in network.state_dict().items()}
+            best, best_epoch, kept = now, epoch, _copied(network)
         elif schedule.patience and epoch - best_epoch >= schedule.patience:
             break
+        elif schedule.decay == "plateau" and not (epoch - best_epoch) % 5:
+            share /= 2
     if kept:
         network.load_state_dict(kept)
     return best_epoch
 
 
+def _copied(network: nn.Module) -> dict[str, Tensor]:
+    return {name: tensor.clone() for name, tensor in network.state_dict().items()}
+
+
 def _rate(schedule: Schedule, done: float) -> float:
-    if schedule.decay == "constant":
+    if schedule.decay in {"constant", "plateau"}:
         return 1.0
     left = 1 - done if schedule.decay == "linear" else (1 + math.cos(math.pi * done)) / 2
     return min(1.0, 0.05 + done * 20) * left

@@ -1,6 +1,8 @@
 """Finding a sensor's captures, and what each is of: from its path, a manifest or the file's own metadata."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -19,7 +21,8 @@ from rootzone.study.captures import slots
 from rootzone.study.captures.common import Captures
 
 MOST_FILES = 1_000_000
-_KEYS = ("site", "session", "name")
+_KEYS = ("site", "session", "name", "id")
+_SITE_HEADERS = ("site", "plant", "plant id", "plant_id", "pot", "pot id", "pot_id")
 
 
 @dataclass(frozen=True)
@@ -152,13 +155,25 @@ class Finder:
         layout = records.table.layout
         if names_its_time(layout):
             records = read_records(self.manifest, Reading(timezone=timezone), timed=True)
-        column = layout.find(self.key) or layout.require("file", "manifest")
+        column = layout.find("file") or layout.require(self.key if layout.find(self.key) else "file", "manifest")
         named = {header: key for key in (*_KEYS, *settings.references) if (header := layout.find(key))}
+        if site := next(filter(None, map(layout.find, [*filter(None, [settings.site]), *_SITE_HEADERS])), None):
+            named = {header: key for header, key in named.items() if key != "site"} | {site: "site"}
+        named |= {header: "manifest note" for header in [layout.find("note")] if header}
         cells = {named.get(h, h): records.table.text(h) for h in records.table.columns if h not in records.time_columns}
         times = None if records.time is None else instants(records.time, records.table.name)
-        for i, written in enumerate(cells.pop(column)):
-            if written is None:
+        files = cells.pop(column)
+        if len(twice := (files.is_duplicated() & files.is_not_null()).arg_true()):
+            raise RootzoneError(
+                f"{records.table.place(twice[:2].to_list())}: '{files[twice[0]]}' is listed again. Keep one row."
+            )
+        for i, written in enumerate(files):
+            if written is None:  # this sensor was not used then
                 continue
+            if site and cells["site"][i] is None:
+                raise RootzoneError(
+                    f"{records.table.place([i])}: column '{site}' is empty. Name the site in every row."
+                )
             row = {key: texts[i] for key, texts in cells.items() if texts[i] is not None}
             keys, pattern = {key: row.pop(key) for key in _KEYS if key in row}, written.replace("\\", "/")
             there = self.beside_manifest(pattern) or [
@@ -170,6 +185,24 @@ class Finder:
                     day = Clock(1, timezone or "UTC").date(times[i])
                     one = replace(one, time=times[i], keys={**one.keys, "day": day})
                 yield one
+
+    def mask_path(self, found: Found) -> Path | None:
+        """Where the study's `masks` would find this capture's; None unless the pattern tells it from all others."""
+        pattern = getattr(self.settings, "masks", None) or ""
+        root, patterns = self.sources.roots(self.table, pattern)
+        if "{name}" not in pattern or not patterns:
+            return None
+        known = {**found.keys, "date": found.keys.get("day")}
+        name = re.sub(r"\{(\w+)\}", lambda slot: known.get(slot[1]) or "*", patterns[0])
+        twins = self._mask_names.get(tuple(known.get(key) for key in re.findall(r"\{(\w+)\}", pattern)), 0)
+        return None if "*" in name or twins > 1 or ".." in known["name"] else root / name  # type: ignore[operator]
+
+    @cached_property
+    def _mask_names(self) -> Counter[tuple[str | None, ...]]:
+        keys = [
+            key.replace("date", "day") for key in re.findall(r"\{(\w+)\}", getattr(self.settings, "masks", None) or "")
+        ]
+        return Counter(tuple(one.keys.get(key) for key in keys) for one in self.captures())
 
     def beside_manifest(self, pattern: str) -> list[Found]:
         try:

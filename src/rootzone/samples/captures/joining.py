@@ -1,13 +1,13 @@
 """Several sensors' measurements of one plant at one time as one row."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from rootzone.errors import RootzoneError
 from rootzone.samples.captures.measuring import Result
-from rootzone.samples.clock import micros
+from rootzone.samples.clock import DAY, Clock, micros
 from rootzone.samples.spectra import resampled
 from rootzone.sensing.contract import WHOLE, Plant
 from rootzone.study import Study
@@ -28,10 +28,20 @@ class Row:
     given: dict[str, str] = field(default_factory=dict)
     spectrum: dict[float, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    named_session: str | None = None
+    day: str | None = None
+    exact: bool = False
+    """Its time is more than a date."""
+    leaves: list["Row"] = field(default_factory=list)
 
     def absorb(self, other: "Row") -> None:
         self.time = max((time for time in (self.time, other.time) if time is not None), default=None)
         self.session = self.session or other.session
+        self.exact, self.day, self.leaves = (
+            self.exact or other.exact,
+            self.day or other.day,
+            self.leaves or other.leaves,
+        )
         self.sensors |= other.sensors
         self.traits, self.given = other.traits | self.traits, other.given | self.given
         self.spectrum, self.notes = other.spectrum | self.spectrum, self.notes + other.notes
@@ -53,26 +63,39 @@ def joined(results: list[Result], study: Study) -> list[Row]:
             new[row.site].append(row)
         for site, rows in new.items():
             _merge(by_site[site], rows, micros(duration(study.extract.tolerance)))
-    return [row for rows in by_site.values() for row in sorted(rows, key=lambda row: row.time or 0)]
+    plants = (row for rows in by_site.values() for row in sorted(rows, key=lambda row: row.time or 0))
+    return [one for row in plants for one in [_leaf_row(row, leaf) for leaf in row.leaves] or [row]]
+
+
+def _leaf_row(plant: Row, leaf: Row) -> Row:
+    own = {"traits": plant.traits | leaf.traits, "spectrum": leaf.spectrum, "notes": plant.notes + leaf.notes}
+    return replace(plant, id=leaf.id, session=plant.session or plant.id, **own)  # type: ignore[arg-type]
 
 
 def _rows(result: Result, study: Study, wavelengths: np.ndarray) -> list[Row]:
     found, settings, rows = result.found, study.captures[result.sensor], []
-    failed = dict.fromkeys(settings.regions or [WHOLE], Plant({}, note=result.problem))
-    for region, plant in (result.plants or failed).items():
-        site = "-".join(filter(None, [found.keys.get("site", settings.site), region])) or None
-        given = {key: text for key, text in found.given.items() if key not in {*settings.references, *study.captures}}
-        named = found.keys.get("name") if "{name}" in (settings.path or "") or settings.manifest else None
+    given = {key: text for key, text in found.given.items() if key not in {*settings.references, *study.captures}}
+    given |= {result.sensor: str(found.files[0].absolute())} if settings.kind == "photo" else {}
+    named = found.keys.get("name") if "{name}" in (settings.path or "") else None
+    clock = Clock(DAY, settings.timezone or study.timezone or "UTC")
+    exact = found.time is not None and bool(clock.local(np.array([found.time]))[0] % DAY)
+    # The pots of one image share its light and its errors.
+    session = found.keys.get("session", found.name if settings.regions else None)
+
+    def row_of(plant: Plant, name: str, site: str | None) -> Row:
         row = Row(
-            found.name + f" {region}" * bool(region),
+            name,
             site,
-            found.keys.get("session"),
+            session,
             found.time,
             named,
             set(),
             given=given,
+            named_session=found.keys.get("session"),
+            day=found.keys.get("day"),
+            exact=exact,
         )
-        row.traits = {prefix(study, result.sensor) + name: value for name, value in plant.traits.items()}
+        row.traits = {prefix(study, result.sensor) + trait: value for trait, value in plant.traits.items()}
         row.notes = [f"{found.name}: {plant.note}"] * bool(plant.note)
         if plant.spectrum is not None and result.wavelengths is not None:
             try:
@@ -82,27 +105,34 @@ def _rows(result: Result, study: Study, wavelengths: np.ndarray) -> list[Row]:
                 row.spectrum = dict(zip(wavelengths.tolist(), values[0].tolist(), strict=True))
             except RootzoneError as error:
                 row.notes.append(str(error))
-        if row.spectrum or not np.isnan([*row.traits.values()]).all():
+        row.leaves = [row_of(leaf, f"{name} leaf {leaf.traits['leaf']:.0f}", site) for leaf in plant.leaves]
+        if row.spectrum or row.leaves or not np.isnan([*row.traits.values()]).all():
             row.sensors.add(result.sensor)
-        rows.append(row)
+        return row
+
+    for region, plant in (
+        result.plants or dict.fromkeys(settings.regions or [WHOLE], Plant({}, note=result.problem))
+    ).items():
+        site = "-".join(filter(None, [found.keys.get("site", settings.site), region])) or None
+        rows.append(row_of(plant, found.keys.get("id", found.name) + f" {region}" * bool(region), site))
     return rows
 
 
 def _merge(rows: list[Row], new: list[Row], tolerance: int) -> None:
     """Join each of one site's `new` rows to one of `rows`, the nearest pairs first, or else add it."""
-    times = np.array([np.nan if row.time is None else row.time for row in rows], dtype=float)
+    times = np.array([row.time if row.exact else np.nan for row in rows], dtype=float)
     pairs = []
     for k, one in enumerate(new):
-        apart = np.abs(times - (np.nan if one.time is None else one.time))
+        apart = np.abs(times - ((one.time or 0) if one.exact else np.nan))
         for i in np.flatnonzero(~(apart > tolerance)).tolist():
             other = rows[i]
-            if None not in (one.session, other.session) and one.session != other.session:
+            if None not in (one.named_session, other.named_session) and one.named_session != other.named_session:
                 continue
             if not np.isnan(apart[i]):
                 pairs.append((apart[i], k, i))
-            elif None in (one.name, other.name) or one.name == other.name:
+            elif all(None in pair or pair[0] == pair[1] for pair in ((one.name, other.name), (one.day, other.day))):
                 pairs.append((np.inf, k, i))
-    # Without times, a pair counts only if neither of the two has another.
+    # Without times of day, a pair counts only if neither of the two has another.
     rivals = Counter(side for _, k, i in pairs for side in (("new", k), ("old", i)))
     left, free = set(range(len(new))), set(range(len(rows)))
     for gap, k, i in sorted(pairs):

@@ -1,7 +1,7 @@
 """Measuring all of a study's captures: on all cores, and each only once."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,8 @@ class Result:
     wavelengths: Floats | None = None
     overlay: Path | None = None
     """In the cache."""
+    masks: Path | None = None
+    """Those that were proposed for it, in the cache."""
     problem: str | None = None
     fresh: bool = False
     """It was measured now, and not before."""
@@ -55,11 +57,14 @@ def measured(finders: dict[Finder, list[Found]]) -> list[Result]:
     new = list({task.entry: task for task in tasks.values() if not _is_kept(task.entry)}.values())
     if len(new) > 10:
         stage(f"Measuring {len(new):,} captures{f' ({len(tasks) - len(new):,} are known)' * (len(tasks) > len(new))}")
-    errors = {new[i].entry: why for i, why in spread_out(_measure, new, "Measuring")}
+    errors = {
+        new[i].entry: why and why.replace(str(new[i].capture.files[0]), "the file").removeprefix("the file: ")
+        for i, why in spread_out(_measure, new, "Measuring")
+    }
     for i, task in tasks.items():
         result = replace(results[i], fresh=errors.get(task.entry, "") is None)
         why = errors.get(task.entry)
-        results[i] = replace(result, problem=_reason(why, result.found)) if why else _loaded(result, task)
+        results[i] = replace(result, problem=why) if why else _loaded(result, task)
     return results
 
 
@@ -67,7 +72,7 @@ def _is_kept(entry: Path) -> bool:
     return entry.is_file() and entry.with_suffix(".jpg").is_file()
 
 
-def _reason(error: Exception | str, found: Found) -> str:
+def _reason(error: Exception, found: Found) -> str:
     return str(error).removeprefix(f"{found.files[0]}: ")
 
 
@@ -75,6 +80,8 @@ def _task(finder: Finder, found: Found, references: list[References]) -> _Task:
     if found.problem:
         raise RootzoneError(found.problem)
     settings = finder.settings
+    if finder.sources.study.task.counts and settings.spectral:
+        settings = settings.model_copy(update={"calibrate": False})
     paired = {one.key: files for one in references if (files := one.files(found))}
     content = {
         key: [[cache.digest(part) for part in (files_of(settings.kind, f) if key != "masks" else [f])] for f in files]
@@ -101,7 +108,9 @@ def _measure(task: _Task) -> str | None:
         return str(error)
     except Exception as error:  # a damaged file can trip any of several decoders, and must not stop the others
         return f"it could not be measured ({type(error).__name__}: {error}). The file may be damaged."
-    stored = {"wavelengths": found.wavelengths, "plants": {name: vars(plant) for name, plant in found.plants.items()}}
+    stored = {"wavelengths": found.wavelengths, "plants": {name: asdict(plant) for name, plant in found.plants.items()}}
+    if found.masks:
+        cache.keep(task.entry.with_suffix(".png"), found.masks)
     cache.keep(task.entry.with_suffix(".jpg"), cv2.imencode(".jpg", found.picture[..., ::-1])[1].tobytes())
     cache.keep(task.entry, json.dumps(stored, default=lambda array: array.tolist()).encode())
     return None
@@ -111,13 +120,19 @@ def _loaded(result: Result, task: _Task) -> Result:
     def array(values: Any) -> Floats | None:
         return None if values is None else np.array(values)
 
-    stored = json.loads(task.entry.read_bytes())
-    unmasked = "no mask was found for it, so its canopy was found automatically"
-    lacking = [unmasked] * bool(getattr(task.settings, "masks", None) and "masks" not in task.capture.references)
-    plants = {
-        name: Plant(own["traits"], array(own["spectrum"]), "; ".join(filter(None, [own["note"], *lacking])) or None)
-        for name, own in stored["plants"].items()
-    }
+    def plant(own: dict[str, Any], *notes: str) -> Plant:
+        note = "; ".join(filter(None, [own["note"], *notes])) or None
+        return Plant(own["traits"], array(own["spectrum"]), note, tuple(map(plant, own["leaves"])))
+
+    stored, proposed = json.loads(task.entry.read_bytes()), task.entry.with_suffix(".png")
+    lacking = (
+        getattr(task.settings, "masks", None) and "masks" not in task.capture.references and not proposed.is_file()
+    )
+    notes = ["no mask was found for it, so its canopy was found automatically"] * bool(lacking)
     return replace(
-        result, plants=plants, wavelengths=array(stored["wavelengths"]), overlay=task.entry.with_suffix(".jpg")
+        result,
+        plants={name: plant(own, *notes) for name, own in stored["plants"].items()},
+        wavelengths=array(stored["wavelengths"]),
+        overlay=task.entry.with_suffix(".jpg"),
+        masks=proposed if proposed.is_file() else None,
     )

@@ -44,7 +44,7 @@ class References:
         found = self.candidates.get(tuple(capture.keys.get(name) for name in self.shared), [])
         if self.key == "masks":  # several may cover one capture, and without any the canopy is found as usual
             own = [one for one in found if "{time}" not in self.pattern or one.time == capture.time]
-            return tuple(file for one in own for file in one.files)
+            return tuple(file for one in _of_its_folder(own, capture) for file in one.files)
         if not found:
             which = " and ".join(f"{name} '{capture.keys.get(name, '?')}'" for name in self.shared)
             raise RootzoneError(f"no file fits `{self.key}` ('{self.pattern}'){f' for {which}' * bool(which)}. Add it.")
@@ -73,3 +73,14 @@ class References:
                 "{time} in both patterns."
             )
         return best
+
+
+def _of_its_folder(masks: list[Found], capture: Found) -> list[Found]:
+    """Of masks in several folders, such as one for each day, those whose folders are named like the capture's."""
+    folders = {one.files[0].parent for one in masks}
+    alike = {folder: len({*folder.parts} & {*capture.files[0].parent.parts}) for folder in folders}
+    if len(best := sorted(folder for folder in folders if alike[folder] == max(alike.values()))) > 1:
+        raise RootzoneError(
+            f"both {best[0]} and {best[1]} hold a mask for it. Put {{date}} or {{session}} in both patterns."
+        )
+    return [one for one in masks if one.files[0].parent in best]

@@ -31,7 +31,9 @@ def inputs_of(study: Study) -> list[str]:
     return [
         sensor
         for sensor, settings in study.captures.items()
-        if (task.spectrum and settings.spectral) or traits_of(study, sensor).keys() & set(task.snapshot)
+        if (task.spectrum and settings.spectral)
+        or sensor == task.photo
+        or traits_of(study, sensor).keys() & set(task.snapshot)
     ]
 
 
@@ -46,8 +48,8 @@ def measure_all(sources: Sources) -> list[Result]:
             folder = sources.roots(finder.table, settings.path or "")[0]
             raise RootzoneError(
                 f"{folder / (settings.path or settings.manifest or '')}: no captures, for `{finder.table}`. Correct "
-                "its "
-                "`path`, or give the folder that holds them with --data."
+                ""
+                "that, or give the folder that holds them with --data."
             )
     return measured(found)
 
@@ -59,7 +61,19 @@ def capture_sheet(results: list[Result], sources: Sources, wanted: Collection[st
     doubts = [f"{one.found.name} was not measured: {one.problem}" for one in results if one.problem]
     if not any(row.sensors for row in rows) and sources.beside_study and wanted is not None:
         raise RootzoneError(f"No capture could be measured. {next(iter(doubts or rows[0].notes), '')}")
-    if wanted is not None and sources.beside_study and (inputs := set(inputs_of(study))):
+    doubts += _unjoined(rows, study)
+    if wanted is not None and sources.beside_study:
+        if not (inputs := set(inputs_of(study))):
+            offered = ", ".join(name for sensor in study.captures for name in traits_of(study, sensor))
+            raise RootzoneError(
+                f"{study.label}: the task reads nothing of the captures. Give it a `spectrum`, or `features` among: "
+                f"{offered}."
+            )
+        if task.kind == "classify" and not any(row.site for row in rows):
+            doubts.append(
+                "The captures name no site, so no plant can be held out. Add {site} to the `path`, or a column to the "
+                "manifest."
+            )
         kept = [row for row in rows if row.sensors & inputs]
         counts["captures left out, as they gave the task no input"] = len(rows) - len(kept)
         counts["rows that lack a sensor"] = sum(not inputs <= row.sensors for row in kept)
@@ -84,6 +98,17 @@ def capture_sheet(results: list[Result], sources: Sources, wanted: Collection[st
         counts,
         doubts=tuple(doubts),
     )
+
+
+def _unjoined(rows: list[Row], study: Study) -> list[str]:
+    sensors = set().union(*(row.sensors for row in rows))
+    if (lacking := sum(bool(row.sensors) and row.sensors != sensors for row in rows)) <= 0.2 * len(rows):
+        return []
+    return [
+        f"{lacking:,} of {len(rows):,} rows lack a sensor. Captures share a row if they name the same site and lie "
+        "within "
+        f"{study.extract.tolerance}: check the cameras' clocks, or raise `tolerance` under [extract]."
+    ]
 
 
 def _spectra(rows: list[Row], within: tuple[float, float] | None) -> pl.DataFrame:

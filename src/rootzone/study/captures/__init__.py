@@ -7,10 +7,18 @@ from pydantic import BeforeValidator, SerializeAsAny
 from rootzone.study.captures.cloud import CloudCaptures
 from rootzone.study.captures.common import Captures
 from rootzone.study.captures.cube import CubeCaptures
+from rootzone.study.captures.leaves import LeafCaptures
+from rootzone.study.captures.photo import PhotoCaptures
 from rootzone.study.captures.thermal import ThermalCaptures
 from rootzone.study.section import Section, Span, one_of
 
-KINDS: dict[str, type[Captures]] = {"cube": CubeCaptures, "thermal": ThermalCaptures, "cloud": CloudCaptures}
+KINDS: dict[str, type[Captures]] = {
+    "cube": CubeCaptures,
+    "thermal": ThermalCaptures,
+    "cloud": CloudCaptures,
+    "leaves": LeafCaptures,
+    "photo": PhotoCaptures,
+}
 CAPTURES = "captures"
 """The name of the table of observations that they become."""
 

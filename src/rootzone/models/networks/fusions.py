@@ -1,0 +1,106 @@
+"""Ways to join encoded histories [history, step, unit] to encoded snapshots [n, width], giving [n, 2 × width].
+
+Many snapshots may share a history. `which` [n] points each at its own, and is None where they pair off in order.
+"""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+
+def _each(shared: Tensor, which: Tensor | None) -> Tensor:
+    return shared if which is None else shared.index_select(0, which)
+
+
+class CrossAttention(nn.Module):
+    """Multi-head attention in which the snapshot is the one query, and the steps are the keys and values.
+
+    With one query, projecting the query back is cheaper than projecting every step to a key, and projecting the
+    weighted mean of the steps is cheaper than projecting every step to a value. The result is the same.
+    """
+
+    def __init__(self, units: int, width: int, steps: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.query, self.out = nn.Linear(width, width), nn.Linear(width, width)
+        self.key, self.value = nn.Linear(units, width, bias=False), nn.Linear(units, width, bias=False)
+
+    def weights(self, states: Tensor, snapshot: Tensor) -> Tensor:
+        """[n, head, step], from each snapshot's own states."""
+        size = self.query.out_features // self.heads
+        query = self.query(snapshot).view(-1, self.heads, size).transpose(0, 1) / math.sqrt(size)
+        probe: Tensor = query @ self.key.weight.view(self.heads, size, -1)
+        return (probe.transpose(0, 1) @ states.mT).softmax(dim=-1)
+
+    def forward(self, states: Tensor, snapshot: Tensor, which: Tensor | None) -> Tensor:
+        states = _each(states, which)
+        pooled = (self.weights(states, snapshot) @ states).transpose(0, 1)
+        values = pooled @ self.value.weight.view(self.heads, -1, self.value.in_features).mT
+        return torch.cat([self.out(values.transpose(0, 1).flatten(1)), snapshot], dim=1)
+
+
+class Mean(nn.Module):
+    """The history in one vector, beside the snapshot."""
+
+    def __init__(self, units: int, width: int, steps: int, heads: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(units, width)
+
+    def summary(self, states: Tensor) -> Tensor:
+        return states.mean(dim=1)
+
+    def forward(self, states: Tensor, snapshot: Tensor, which: Tensor | None) -> Tensor:
+        return torch.cat([_each(self.project(self.summary(states)), which), snapshot], dim=1)
+
+
+class Last(Mean):
+    def summary(self, states: Tensor) -> Tensor:
+        return states[:, -1]
+
+
+class EveryStep(Mean):
+    """A dense layer over all steps. Repeating the snapshot at each step first would add nothing to it."""
+
+    def __init__(self, units: int, width: int, steps: int, heads: int) -> None:
+        super().__init__(units * steps, width, steps, heads)
+
+    def summary(self, states: Tensor) -> Tensor:
+        return states.flatten(1)
+
+
+class SelfAttention(Mean):
+    """The two vectors attend to each other."""
+
+    def __init__(self, units: int, width: int, steps: int, heads: int) -> None:
+        super().__init__(units, width, steps, heads)
+        self.attention = nn.MultiheadAttention(width, heads, batch_first=True)
+
+    def forward(self, states: Tensor, snapshot: Tensor, which: Tensor | None) -> Tensor:
+        pair = super().forward(states, snapshot, which).view(-1, 2, self.project.out_features)
+        attended: Tensor = self.attention(pair, pair, pair, need_weights=False)[0]
+        return (pair + attended).flatten(1)
+
+
+class Gated(Mean):
+    """A learned gate shares each unit between the two vectors."""
+
+    def __init__(self, units: int, width: int, steps: int, heads: int) -> None:
+        super().__init__(units, width, steps, heads)
+        self.gate = nn.Linear(2 * width, width)
+
+    def forward(self, states: Tensor, snapshot: Tensor, which: Tensor | None) -> Tensor:
+        both = super().forward(states, snapshot, which)
+        gate = self.gate(both).sigmoid()
+        return both * torch.cat([gate, 1 - gate], dim=1)
+
+
+FUSIONS: dict[str, Callable[[int, int, int, int], nn.Module]] = {
+    "cross_attention": CrossAttention,
+    "mean": Mean,
+    "last": Last,
+    "every_step": EveryStep,
+    "self_attention": SelfAttention,
+    "gated": Gated,
+}
