@@ -15,7 +15,7 @@ Sources = tuple[str, ...]
 @dataclass(frozen=True)
 class Worth:
     cases: pl.DataFrame
-    """inputs, score (accuracy or MAE); and gain, gain_low, gain_high: that of all inputs over these, in %."""
+    """inputs, their scores, and gain, gain_low, gain_high: that of all inputs over these, in %."""
     sentences: list[str]
     pooling: Pooling
 
@@ -41,9 +41,17 @@ def worth(held_out: pl.DataFrame, fewer: Mapping[Sources, pl.Series], layout: La
         error: float = table.select(pooling.error(column).abs().mean()).item()
         return 1 - error if layout.classes else error
 
-    rows: list[tuple[object, ...]] = [("all", score(held_out, "value"), None, None, None)]
-    rows += [(names[s], score(tables[s], "fewer"), g.share, g.low, g.high) for s, g in gains.items()]
-    schema = {"inputs": pl.String} | dict.fromkeys(["score", "gain", "gain_low", "gain_high"], pl.Float64)
+    def scores(table: pl.DataFrame, column: str) -> list[float]:
+        return (
+            [score(table, column)] if pooled else [score(table.filter(target=t.name), column) for t in layout.targets]
+        )
+
+    pooled = pooling.unit is not None
+    titles = ["accuracy" if layout.classes else f"MAE{f' ({pooling.unit})' * bool(pooling.unit)}"]
+    titles = titles if pooled else [f"MAE of {target.title}" for target in layout.targets]
+    rows: list[tuple[object, ...]] = [("all", *scores(held_out, "value"), None, None, None)]
+    rows += [(names[s], *scores(tables[s], "fewer"), g.share, g.low, g.high) for s, g in gains.items()]
+    schema = {"inputs": pl.String} | dict.fromkeys([*titles, "gain", "gain_low", "gain_high"], pl.Float64)
     cases = pl.DataFrame(rows, schema, orient="row").with_columns(pl.col("^gain.*$") * 100)
     asked = {one: _without(layout.sources, one) for one in layout.sources}
     if HISTORY in layout.sources and len(layout.sensors) > 1:

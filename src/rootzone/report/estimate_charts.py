@@ -24,7 +24,7 @@ def _shown(table: pl.DataFrame, layout: Layout) -> tuple[pl.DataFrame, int, str]
 
 
 def tested_chart(held_out: pl.DataFrame, layout: Layout) -> Chart:
-    latest = held_out.filter(pl.col("time").rank("ordinal", descending=True).over("site", "target") <= _MOST_POINTS)
+    latest = held_out.filter(pl.col("time").rank("dense", descending=True).over("site", "target") <= _MOST_POINTS)
     table, columns, cut = _shown(latest.select("site", "target", "time", "measured", "value", "low", "high"), layout)
     measured, estimate, band = chart.legend(
         {"measured": chart.INK, "estimate": chart.BLUE, f"{LEVEL:.0%} interval": chart.BAND}
@@ -44,9 +44,7 @@ def tested_chart(held_out: pl.DataFrame, layout: Layout) -> Chart:
             },
         ],
     }
-    caption = (
-        f"Held-out observations (the last {_MOST_POINTS} at most), each estimated by a model that had not seen it.{cut}"
-    )
+    caption = f"Held-out observations (the last {_MOST_POINTS} times at most), each estimated by a model that had not seen it.{cut}"
     return Chart("tested", "Estimated and measured", caption, *panels(table, spec, columns=columns, height=100))
 
 

@@ -101,7 +101,7 @@ def _score_tables(found: Findings) -> list[Block]:
     return [
         Table(f"Scores of {model} by target", own.head(pooled).drop("site"), caption),
         *[Table("By session", sessions, together)] * bool(len(sessions)),
-        Table("The same by site", own.slice(pooled), caption, folded=len(own) > 4 * pooled),
+        *[Table("By site", own.slice(pooled), caption, folded=len(own) > 4 * pooled)] * (len(own) > 2 * pooled),
         Table("Scores of every answer", every, caption, folded=True, file="scores"),
     ]
 

@@ -62,13 +62,11 @@ def spectrum_blocks(bands: pl.DataFrame, layout: Layout, chosen: Sequence[float]
 def worth_blocks(found: Findings) -> list[Block]:
     if (worth := found.analyses.worth) is None:
         return []
-    layout, unit = found.samples.layout, f" ({worth.pooling.unit})" * bool(worth.pooling.unit)
-    score = "accuracy" if layout.classes else f"MAE{unit}"
     gains = [
         None if share is None else f"{share:.1f}" if low is None else f"{share:.1f} ({low:.1f} to {high:.1f})"
         for share, low, high in worth.cases.select("gain", "gain_low", "gain_high").iter_rows()
     ]
-    table = worth.cases.select("inputs", pl.col("score").alias(score))
+    table = worth.cases.drop("gain", "gain_low", "gain_high")
     table = table.with_columns(pl.Series(f"with all inputs: {worth.pooling.gain_title}", gains, pl.String))
     caption = (
         f"The model was fitted afresh for each, and tested on the same held-out rows. In brackets: the 95% confidence "
@@ -76,9 +74,7 @@ def worth_blocks(found: Findings) -> list[Block]:
     )
     return [
         *worth.sentences,
-        Table(
-            "With fewer inputs", table if worth.pooling.unit is not None else table.drop(score), caption, file="sensors"
-        ),
+        Table("With fewer inputs", table, caption, file="sensors"),
     ]
 
 
