@@ -110,8 +110,9 @@ def _canopy(shape: tuple[int, int], count: int, rng: np.random.Generator) -> tup
         tilt, fold = rng.normal(0, 0.05, 2), rng.normal(0, 0.025) * np.tanh(8 * aside)
         veins = 0.02 * np.cos(16 * (along - np.abs(aside))) + 0.05 * np.exp(-((aside / 0.05) ** 2))
         level = (0.8 + 0.25 * rank) * rng.normal(1, 0.04)
+        curl = 0.06 * np.abs(own[inside]) ** 2 + 0.12 * _reach(own[inside]) ** 12
         labels[inside] = number
-        shade[inside] = level * (1 + tilt[0] * along + tilt[1] * aside + fold + veins - 0.08 * np.abs(own[inside]) ** 2)
+        shade[inside] = level * (1 + tilt[0] * along + tilt[1] * aside + fold + veins - curl)
     return labels, shade
 
 

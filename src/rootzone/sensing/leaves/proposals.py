@@ -4,6 +4,7 @@ import hashlib
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 
 from rootzone import cache
@@ -27,7 +28,8 @@ _ON_CANOPY, _NEW = 0.7, 0.6
 def proposed(picture: Picture, canopy: Mask, settings: LeafCaptures, encoding: "Encoding | None" = None) -> LeafMasks:
     """Numbered from the largest down. They are kept in the cache by what the proposer sees, and by nothing else."""
     smallest = settings.smallest_leaf or max(_SMALLEST, round(_SMALLEST_SHARE * canopy.size))
-    if canopy.sum() < smallest:
+    patches = cv2.connectedComponentsWithStats(np.ascontiguousarray(canopy).view(np.uint8), connectivity=4)[2]
+    if patches[1:, cv2.CC_STAT_AREA].max(initial=0) < smallest:
         return LeafMasks(np.zeros(canopy.shape, np.uint16))
     content = hashlib.sha256(picture.tobytes() + canopy.tobytes()).hexdigest()
     method = prompting.identity(settings.model) if settings.propose == "sam" else settings.propose

@@ -92,7 +92,8 @@ def canopy_of(view: View, panel: Panel | None) -> Mask:
     except RootzoneError:  # a spoilt reference matters only where reflectance is wanted, and is reported there
         bands = view.counts
     way = _way(bands) if view.settings.canopy == "auto" else view.settings.canopy
-    canopy = canopy_mask(bands, _with(view.settings, canopy=way)) & view.seen
+    # The red edge parts leaf from soil by little more than the noise, so each pixel follows its neighbours.
+    canopy = (cv2.medianBlur(canopy_mask(bands, _with(view.settings, canopy=way)).view(np.uint8), 3) > 0) & view.seen
     return canopy & ~on_panel(view, panel) if panel else canopy
 
 
@@ -115,7 +116,9 @@ def _way(bands: Bands) -> str:
 def _found(counts: Bands) -> Panel | None:
     count = len(counts.order)
     found = find_panels(counts.image(np.unique(np.linspace(count / 4, 3 * count / 4, 5).astype(int))))
-    if len(found) != 1:
+    # A flat holder is found too, around its panel.
+    found.sort(key=lambda patch: patch.sum())
+    if not found or not all((other & found[0]).any() for other in found):
         return None
     # The square in its inner circle lies on the panel however that is turned.
     (x, y), half = innermost(found[0]), int(depth(found[0]).max() / np.sqrt(2))

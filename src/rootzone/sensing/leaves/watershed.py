@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rootzone.sensing.contract import Floats, Mask, Picture
-from rootzone.sensing.leaves.shapes import depth, fitted, resized, solidity
+from rootzone.sensing.leaves.shapes import bounds, depth, fitted, resized, solidity
 
 Basins = NDArray[np.int32]
 _SIDE = 320
@@ -14,8 +14,9 @@ _EDGE = 2.5
 """An edge is this many times as steep as the median of the canopy's inside."""
 _NECK = 0.75
 """Two lobes are two leaves if what joins them is narrower than this share of the smaller."""
-_CONVEX = 0.94
+_CONVEX = 0.95
 """The solidity from which two pieces are one leaf."""
+_BRUSH = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 
 
 def split(picture: Picture, canopy: Mask) -> Basins:
@@ -73,8 +74,15 @@ def _merged(basins: Basins) -> Basins:
     touching = np.hstack([np.stack([a, b])[:, (a != b) & (a > 0) & (b > 0)] for a, b in sides])
     pairs, lengths = np.unique(np.sort(touching, axis=0), axis=1, return_counts=True)
     owner = np.arange(basins.max() + 1)
-    for pair in pairs.T[np.argsort(-lengths, kind="stable")]:
+    # Twice, as a third piece may fit only when the other two are one.
+    for pair in [*pairs.T[np.argsort(-lengths, kind="stable")]] * 2:
         one, other = owner[pair]
-        if one != other and solidity((basins == one) | (basins == other)) >= _CONVEX:
+        if one != other and _is_convex((basins == one) | (basins == other)):
             basins[basins == other], owner[owner == other] = one, one
     return basins
+
+
+def _is_convex(piece: Mask) -> bool:
+    """But for teeth, a stalk, and the threads that flooding draws along edges."""
+    own = np.pad(piece[bounds(piece)], 1).view(np.uint8)
+    return solidity(cv2.morphologyEx(own, cv2.MORPH_OPEN, _BRUSH) > 0) >= _CONVEX
