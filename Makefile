@@ -19,5 +19,5 @@ install: .venv/.installed
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[vision,dev]"
+	$(BIN)/pip install --quiet --editable ".[vision,live,dev]"
 	touch $@

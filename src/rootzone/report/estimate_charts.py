@@ -44,7 +44,7 @@ def tested_chart(held_out: pl.DataFrame, layout: Layout) -> Chart:
             },
         ],
     }
-    caption = f"Held-out observations (the last {_MOST_POINTS} times at most), each estimated by a model that had not seen it.{cut}"
+    caption = f"The last {_MOST_POINTS} held-out times at most, estimated by a model that had not seen them.{cut}"
     return Chart("tested", "Estimated and measured", caption, *panels(table, spec, columns=columns, height=100))
 
 

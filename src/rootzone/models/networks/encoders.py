@@ -36,8 +36,8 @@ class Convolutional(nn.Module):
         self.layers = nn.Sequential(*(part for w in widths for part in (nn.Conv1d(w, units, 3, padding=1), nn.ReLU())))
 
     def forward(self, history: Tensor) -> Tensor:
-        found: Tensor = self.layers(history.mT)
-        return found.mT
+        found: Tensor = self.layers(history.transpose(1, 2))
+        return found.transpose(1, 2)
 
 
 class Transformer(nn.Module):

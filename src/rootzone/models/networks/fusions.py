@@ -32,12 +32,12 @@ class CrossAttention(nn.Module):
         size = self.query.out_features // self.heads
         query = self.query(snapshot).view(-1, self.heads, size).transpose(0, 1) / math.sqrt(size)
         probe: Tensor = query @ self.key.weight.view(self.heads, size, -1)
-        return (probe.transpose(0, 1) @ states.mT).softmax(dim=-1)
+        return (probe.transpose(0, 1) @ states.transpose(1, 2)).softmax(dim=-1)
 
     def forward(self, states: Tensor, snapshot: Tensor, which: Tensor | None) -> Tensor:
         states = _each(states, which)
         pooled = (self.weights(states, snapshot) @ states).transpose(0, 1)
-        values = pooled @ self.value.weight.view(self.heads, -1, self.value.in_features).mT
+        values = pooled @ self.value.weight.view(self.heads, -1, self.value.in_features).transpose(1, 2)
         return torch.cat([self.out(values.transpose(0, 1).flatten(1)), snapshot], dim=1)
 
 

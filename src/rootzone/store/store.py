@@ -1,0 +1,169 @@
+"""Readings, observations and notes in the store. Times are microseconds since 1970 in UTC."""
+
+import json
+import math
+from collections.abc import Collection, Iterable, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from rootzone.errors import RootzoneError
+from rootzone.store.database import Database
+
+SHARED = ""
+"""The site of what holds for every site, such as the weather."""
+MOST_CHANNELS, LONGEST_NAME = 100_000, 200
+FIRST, LAST = 0, 7_258_118_400_000_000
+"""1970 to 2200."""
+
+
+class Reading(NamedTuple):
+    site: str
+    variable: str
+    time: int
+    value: float
+    """In the unit that the study declares."""
+
+
+def _check(site: str, name: str, time: int) -> None:
+    for text in (site, name):
+        if len(text) > LONGEST_NAME or not text.isprintable():
+            raise RootzoneError(f"{text[:40]!r} is no name: it must be printable, in up to {LONGEST_NAME} characters.")
+    if name.lower() in {"", "time", "site"}:
+        raise RootzoneError(f"'{name}' cannot name a variable. Give it another name.")
+    if not FIRST < time < LAST:
+        raise RootzoneError(f"The time of '{name}' lies outside the years 1970 to 2200. Check the clock, and its unit.")
+
+
+class Store:
+    """What a method has written is on the disk when it returns: all of it, or none if it raises."""
+
+    def __init__(self, path: str | Path, *, create: bool = True) -> None:
+        self.database = Database(Path(path), create=create)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def add(self, readings: Iterable[Reading]) -> int:
+        """Returns how many were new or changed. A repeat is stored once, and a new value for a time replaces the old."""
+        by_channel: dict[tuple[str, str], dict[int, float]] = {}
+        for site, variable, time, value in readings:
+            if math.isfinite(value):
+                by_channel.setdefault((site, variable), {})[time] = value
+        with self.database.transaction() as connection:
+            changed = 0
+            for key, values in by_channel.items():
+                for time in (min(values), max(values)):
+                    _check(*key, time)
+                found = connection.execute("SELECT id FROM channels WHERE site = ? AND variable = ?", key).fetchone()
+                channel = (
+                    found[0] if found else connection.execute("INSERT INTO channels VALUES (NULL, ?, ?)", key).lastrowid
+                )
+                if (channel or 0) > MOST_CHANNELS:
+                    raise RootzoneError(
+                        f"The store has its limit of {MOST_CHANNELS:,} pairs of site and variable. Check the names."
+                    )
+                changed += connection.executemany(
+                    "INSERT INTO readings VALUES (?, ?, ?) "
+                    "ON CONFLICT DO UPDATE SET value = excluded.value WHERE value != excluded.value",
+                    ((channel, time, value) for time, value in values.items()),
+                ).rowcount
+        return changed
+
+    def channels(self) -> list[tuple[str, str]]:
+        """Each site and variable."""
+        return self.database.rows("SELECT site, variable FROM channels")
+
+    def latest(self, until: int) -> list[Reading]:
+        """Each channel's last reading. What lies after `until` is a plan or a weather forecast."""
+        query = """SELECT site, variable, time, value FROM channels c JOIN readings r ON r.channel = c.id
+            AND r.time = (SELECT max(time) FROM readings WHERE channel = c.id AND time <= ?)"""
+        return [Reading(*row) for row in self.database.rows(query, (until,))]
+
+    def readings(
+        self,
+        variables: Collection[str] | None = None,
+        sites: Collection[str] | None = None,
+        start: int = FIRST,
+        end: int = LAST,
+    ) -> pl.DataFrame:
+        """site, variable, time, value: from after `start` up to `end`, each channel's in order of time."""
+        parts = [pl.DataFrame(schema={"channel": pl.UInt32, "time": pl.Int64, "value": pl.Float64})]
+        channels = [
+            one
+            for one in self.database.rows("SELECT site, variable, id FROM channels")
+            if (sites is None or one[0] in sites) and (variables is None or one[1] in variables)
+        ]
+        query = "SELECT time, value FROM readings WHERE channel = ? AND time > ? AND time <= ? ORDER BY time"
+        for number, (_, _, channel) in enumerate(channels):
+            # Microseconds until 2200 fit a float's 53 bits.
+            own = np.fromiter(chain.from_iterable(self.database.rows(query, (channel, start, end))), float).reshape(
+                -1, 2
+            )
+            parts.append(
+                pl.DataFrame(
+                    {"channel": np.full(len(own), number), "time": own[:, 0], "value": own[:, 1]},
+                    parts[0].schema,
+                    strict=False,
+                )
+            )
+        table = pl.concat(parts, rechunk=True)
+        names = {
+            key: pl.Series([one[i] for one in channels], dtype=pl.String) for i, key in enumerate(("site", "variable"))
+        }
+        return table.select(
+            **{key: pl.lit(own).gather("channel") for key, own in names.items()}, time="time", value="value"
+        )
+
+    def log(self, variables: Collection[str] | None = None, **which: Any) -> pl.DataFrame:
+        """`readings` as a log: time (a datetime), site, and a column for each variable."""
+        long = self.readings(variables, **which).with_columns(pl.col("time").cast(pl.Datetime("us", "UTC")))
+        table = long.select("time", "site").unique().sort("site", "time")
+        for (name,), own in long.partition_by("variable", as_dict=True).items():
+            table = table.join(
+                own.select("time", "site", pl.col("value").alias(name)), ["time", "site"], "left", maintain_order="left"
+            )
+        return table
+
+    def observe(self, sheet: str, rows: Iterable[tuple[str, int, str, Mapping[str, str]]]) -> int:
+        """Rows of site, time, id and cells as they were written, such as '<0.1'. Returns how many cells changed."""
+        cells = [(sheet, site, time, key, *cell) for site, time, key, own in rows for cell in own.items()]
+        for _, site, time, _, name, _ in cells:
+            _check(site, name, time)
+        with self.database.transaction() as connection:
+            upsert = "ON CONFLICT DO UPDATE SET value = excluded.value WHERE value != excluded.value"
+            return connection.executemany(
+                f"INSERT INTO observations VALUES (?, ?, ?, ?, ?, ?) {upsert}", cells
+            ).rowcount
+
+    def sheets(self) -> list[str]:
+        return [name for (name,) in self.database.rows("SELECT DISTINCT sheet FROM observations")]
+
+    def observations(self, sheet: str, site: str | None = None) -> pl.DataFrame:
+        """time (a datetime), site, id, and a column of text for each name, in order of time."""
+        query = "SELECT time, site, id, name, value FROM observations WHERE sheet = ?" + " AND site = ?" * (
+            site is not None
+        )
+        rows: dict[tuple[int, str, str], dict[str, str]] = {}
+        for time, place, key, name, value in self.database.rows(query, (sheet, *[site] * (site is not None))):
+            rows.setdefault((time, place, key), {})[name] = value
+        keys = pl.DataFrame(list(rows), {"time": pl.Int64, "site": pl.String, "id": pl.String}, orient="row")
+        cells = pl.DataFrame(list(rows.values()), infer_schema_length=None).drop("id", strict=False)
+        table = keys.with_columns(pl.col("time").cast(pl.Datetime("us", "UTC")), pl.col("id").replace("", None), *cells)
+        return table.sort("time", maintain_order=True)
+
+    def note(self, topic: str, key: str, value: Any) -> None:
+        """Keep a small thing, as JSON, such as how far a file was read. None removes it."""
+        with self.database.transaction() as connection:
+            connection.execute("DELETE FROM notes WHERE topic = ? AND key = ?", (topic, key))
+            if value is not None:
+                connection.execute("INSERT INTO notes VALUES (?, ?, ?)", (topic, key, json.dumps(value)))
+
+    def notes(self, topic: str) -> dict[str, Any]:
+        return {
+            key: json.loads(value)
+            for key, value in self.database.rows("SELECT key, value FROM notes WHERE topic = ?", (topic,))
+        }

@@ -1,0 +1,1 @@
+"""`[live]`: what `rootzone serve` collects, runs and sends."""

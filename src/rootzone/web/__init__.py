@@ -1,0 +1,1 @@
+"""The dashboard, leaf marking and the HTTP API."""
