@@ -106,7 +106,7 @@ def transformers_folder(folder):
     from transformers import Dinov2Config, Dinov2Model
 
     Dinov2Model(Dinov2Config(hidden_size=16, num_hidden_layers=4, num_attention_heads=2)).save_pretrained(folder)
-    return 5 * 16
+    return 6 * 16
 
 
 @pytest.mark.parametrize("make", [timm_folder, transformers_folder])

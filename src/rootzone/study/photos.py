@@ -7,7 +7,7 @@ from pydantic import Field
 from rootzone.study.section import Section
 
 DEFAULT_BACKBONE, DEFAULT_SIZE = "facebook/dinov2-small", 336
-"""Apache-2.0, 88 MB. At the usual 224 pixels, the leaves of a canopy are smaller than its patches."""
+"""Apache-2.0. At its usual 224 pixels, the leaves of a canopy are often smaller than its patches."""
 Share = Annotated[float, Field(ge=0, le=1)]
 
 

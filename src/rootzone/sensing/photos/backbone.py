@@ -20,7 +20,7 @@ with needing("imaging"):
     from rootzone.read.photos import BadPhoto, read_photo
     from rootzone.sensing.photos.files import content
 
-_EXPORT, _READING = 2, 1
+_EXPORT, _READING = 3, 1
 """Raise the first when a name comes to mean another graph, and the second when a file comes to mean other pixels."""
 _AT_ONCE = 4
 

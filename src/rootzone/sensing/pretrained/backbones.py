@@ -49,8 +49,8 @@ class Encoder(nn.Module):
 class _Pooled(nn.Module):
     """A Hugging Face network's features: of a convolutional one, the mean of its last map.
 
-    Of a Transformer, the mean token at four depths, and the last class token. The class token says what a photo is of.
-    How leaves hang and what they look like is in the middle layers.
+    Of a Transformer, the mean and the spread of its tokens after each of its first three quarters. The last layers say
+    what a photo is of, which a study's photos have in common. How leaves hang and look is in the middle ones.
     """
 
     def __init__(self, model: nn.Module) -> None:
@@ -65,10 +65,14 @@ class _Pooled(nn.Module):
         if last.ndim == 4:
             return last.mean((2, 3))
         depth = len(seen.hidden_states) - 1
-        # Unless each token is normalised, a few huge ones are most of the mean.
-        middle = [seen.hidden_states[depth * quarter // 4] for quarter in (1, 2, 3)]
-        tokens = [*(nn.functional.layer_norm(one, [int(one.shape[-1])], eps=1e-6) for one in middle), last]
-        return torch.cat([*(one[:, 1:].mean(1) for one in tokens), last[:, 0]], 1)
+        return torch.cat([_moments(seen.hidden_states[depth * quarter // 4][:, 1:]) for quarter in (1, 2, 3)], 1)
+
+
+def _moments(tokens: Tensor) -> Tensor:
+    """[n, token, width] to [n, 2 × width]. Unless each token is normalised, a few huge ones are most of the mean."""
+    tokens = nn.functional.layer_norm(tokens, [int(tokens.shape[-1])], eps=1e-6)
+    mean = tokens.mean(1)
+    return torch.cat([mean, ((tokens - mean[:, None]).square().mean(1) + 1e-6).sqrt()], 1)
 
 
 def load(name: str | None, size: int | None = None) -> Encoder:
