@@ -1,4 +1,4 @@
-"""The commands that help to choose: among models and settings, and what to feed."""
+"""The commands that help to choose: among models and settings, and what to feed and irrigate."""
 
 from pathlib import Path
 from typing import Annotated
@@ -35,13 +35,14 @@ def advise(
     unit: Annotated[
         str | None, typer.Option(metavar="mg/L", help="Of a sheet's ions, if its headers have none.")
     ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Also write advice.csv and recipe.csv here.")
+    plans: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Irrigation plans to compare: plan, time and amount.")
     ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Also write the advice here, as CSV.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Say what to change in the feed, and give the corrected recipe."""
-    found = rootzone.advise(source, data=data, settings=settings, unit=unit)
+    """Advise on the feed and tomorrow's supply, say when sites run dry, compare plans, and warn."""
+    found = rootzone.advise(source, data=data, settings=settings, unit=unit, plans=plans)
     if out:
         found.save(out, overwrite=overwrite)
     print(found)

@@ -1,10 +1,11 @@
 """A few held-out samples that a run keeps, so that it can be explained without its data."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
+from rootzone.analysis.plans import Seen
 from rootzone.models.contract import State, nested, part
 from rootzone.samples.arrays import Floats, mean
 from rootzone.samples.batch import Batch, Block, Earlier
@@ -21,6 +22,8 @@ class Examples:
     sites: list[str]
     typical: Floats
     """The training means of the series, and then of each sensor's numbers."""
+    seen: Seen | None = None
+    """The irrigation in the data, where it is known ahead. Runs from before there were plans lack it."""
 
     @classmethod
     def of(cls, test: Samples, train: Samples) -> "Examples":
@@ -28,7 +31,7 @@ class Examples:
         # Observations tend to be made at one hour of the day, which is not typical of a whole history.
         series = train.grid.values[train.row][:, None] if train.observed is None else train.thinned(500).batch().past
         means = [mean(series, axis=(0, 1)), *(mean(block.values, axis=0) for block in train.snapshots.values())]
-        return cls(shown.batch(), shown.site_names.to_list(), np.concatenate(means))
+        return cls(shown.batch(), shown.site_names.to_list(), np.concatenate(means), Seen.of(train, test))
 
     @property
     def state(self) -> State:
@@ -36,6 +39,8 @@ class Examples:
         state = {name: getattr(batch, name) for name in _BATCH} | {"typical": self.typical}
         for i, block in enumerate(batch.snapshots.values()):
             state |= nested(f"sensor {i}", _compact(block))
+        if self.seen:
+            state |= nested("seen", asdict(self.seen))
         return state | (nested("earlier", _compact(batch.earlier)) if batch.earlier else {})
 
     @classmethod
@@ -44,7 +49,8 @@ class Examples:
         names = tuple(column.name for column in (*layout.earlier, *layout.logged))
         earlier = Earlier(names, **part("earlier", state)) if layout.earlier else None
         time, past, future, stuck = (state[name] for name in _BATCH)
-        return cls(Batch(layout, time, past, future, stuck, blocks, earlier), sites, state["typical"])
+        seen = Seen(**kept) if (kept := part("seen", state)) else None
+        return cls(Batch(layout, time, past, future, stuck, blocks, earlier), sites, state["typical"], seen)
 
 
 def _compact(block: Block) -> State:

@@ -1,9 +1,5 @@
-"""`advise`: what to change in the feed, from lab results alone or from a run's estimate."""
+"""What to change in the feed, from lab results alone or from a run's estimate."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,95 +8,66 @@ import polars as pl
 from rootzone.agronomy.advice import SEND, Level
 from rootzone.agronomy.balance import MAIN_IONS, ec_of, looks_molar
 from rootzone.analysis.feed import Site
-from rootzone.errors import RootzoneError, suggest
+from rootzone.errors import RootzoneError
 from rootzone.ions import IONS
-from rootzone.runs.folder import Record, read_record
-from rootzone.runs.writing import check_free, staged, write_csv
+from rootzone.runs.folder import Record
 from rootzone.samples.analyses import Analysis, analyses
 from rootzone.samples.clock import DAY, HOUR
 from rootzone.samples.dataset import Dataset
 from rootzone.samples.doubts import refuse_fatal, unit_doubts
-from rootzone.samples.loading import read_dataset, read_logs
+from rootzone.samples.layout import Layout
+from rootzone.samples.loading import read_logs
 from rootzone.samples.observed import Moments, Observed
 from rootzone.samples.sources import Data, Sources
-from rootzone.study import Study, StudySource, load_study
+from rootzone.study import Study, load_study
 from rootzone.study.advice import Advice
 from rootzone.study.task import NO_TASK
 from rootzone.workflows.lab_sheet import sheet_study
-from rootzone.workflows.run import Run
 from rootzone.workflows.season import spans
 
-_RECIPE = {"site": pl.String, "ion": pl.String, "feed": pl.Float64, "feed_from": pl.String}
-_RECIPE |= {"advised": pl.Float64, "corrected": pl.Float64}
-_FILES = ("advice.csv", "recipe.csv")
+ITEMS: dict[str, Any] = {"site": pl.String, "date": pl.String, "reference_ec": pl.Float64}
+ITEMS |= {"item": pl.String, "unit": pl.String, **dict.fromkeys(["value", "low", "high"], pl.Float64)}
+ITEMS |= {"days_old": pl.Int64, "at_reference_ec": pl.Float64, "target": pl.Float64, "target_from": pl.String}
+ITEMS |= {"action": pl.String, "change": pl.Float64, "reason": pl.String}
+RECIPE: dict[str, Any] = {"site": pl.String, "ion": pl.String, "feed": pl.Float64, "feed_from": pl.String}
+RECIPE |= {"advised": pl.Float64, "corrected": pl.Float64}
 Estimates = dict[str, tuple[int, dict[str, Level]]]
 """By site: the moment, and the ions then."""
 
 
-@dataclass(frozen=True)
-class Advised:
-    items: pl.DataFrame
-    """site, date, reference_ec, item, unit, value, low, high, days_old (null for an estimate), at_reference_ec,
-    target, target_from, action, change (% of the supply), reason"""
-    recipe: pl.DataFrame
-    """site, ion, feed, feed_from, advised (%), corrected; in mmol/L"""
-
-    def __str__(self) -> str:
-        lines = []
-        for (site,), own in self.items.group_by("site", maintain_order=True):
-            origins = " and ".join(own["target_from"].drop_nulls().unique(maintain_order=True)) or "none"
-            when = f" on {own['date'][0]}" * bool(own["date"][0])
-            lines.append(f"{site}{when}. Targets, at EC {own['reference_ec'][0]:.1f}: {origins}.")
-            for row in own.filter(pl.col("action") != "no target").iter_rows(named=True):
-                action = f"{row['action']} the supply by {abs(row['change']):g}%" if row["change"] else row["action"]
-                age = {None: " (estimate)", 0: ""}.get(row["days_old"], f" ({row['days_old']} d old)")
-                lines.append(
-                    f"  {row['item']:4}{row['value']:7.3g} {row['unit'] or '':6}{age} {action}: {row['reason']}"
-                )
-            if unjudged := own.filter(action="no target")["item"].to_list():
-                lines.append(f"  No target for {', '.join(unjudged)}.")
-            lines += _recipe_lines(self.recipe.filter(site=site))
-            if SEND in own["action"]:
-                lines.append("  Send a sample now.")
-            lines.append("")
-        return "\n".join(lines).rstrip()
-
-    def save(self, out: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write advice.csv and recipe.csv to a folder."""
-        check_free(Path(out), _FILES, overwrite=overwrite)
-        with staged(Path(out)) as folder:
-            for name, table in zip(_FILES, (self.items, self.recipe), strict=True):
-                write_csv(table, folder / name)
+def estimates_ions(layout: Layout) -> bool:
+    return layout.kind == "estimate" and any(target.quantity in IONS for target in layout.targets)
 
 
-def advise(
-    source: StudySource | Run | Any,
-    *,
-    data: Data | None = None,
-    settings: StudySource | None = None,
-    unit: str | None = None,
-) -> Advised:
-    """Advise each site, as of the last moment of its data.
+def feed_tables(
+    dataset: Dataset, record: Record | None = None, settings: Advice | None = None
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The verdicts and the recipe, as `ITEMS` and `RECIPE`; with no rows where no root zone was analysed.
 
-    `source` is a lab sheet (a file or frame, with ions in `unit` where its headers state none), a study, or a run with
-    its new `data`. `settings` is a study whose `[advice]` to use in place of the source's own.
+    A `record` that estimates ions speaks for the time since the last analysis; `dataset` is then read for its study.
     """
-    path = Path(source) if isinstance(source, str | PathLike) else None
-    estimates: Estimates = {}
-    if isinstance(source, Run) or (path and path.is_dir()):
-        record = source._record if isinstance(source, Run) else read_record(Path(str(path)))
-        if record.layout.kind != "estimate" or not any(target.quantity in IONS for target in record.layout.targets):
-            raise RootzoneError("This run estimates no ions. Give one that does, or a lab sheet.")
-        if data is None:
-            raise RootzoneError("Advice from a run needs the latest files. Give their folder with --data.")
-        dataset = read_dataset(Sources(record.study, data, beside_study=False))
-        estimates = _estimates(record, dataset)
-    elif isinstance(source, Mapping | Study) or (path and path.suffix.lower() == ".toml"):
-        dataset = _observations(load_study(source), data)
-    else:
-        dataset = _sheet(source, unit)
+    estimates = _estimates(record, dataset) if record and estimates_ions(record.layout) else {}
     _check_units(dataset)
-    return _advised(dataset, estimates, (load_study(settings) if settings else dataset.study).advice)
+    return _advised(dataset, estimates, settings or dataset.study.advice)
+
+
+def feed_lines(items: pl.DataFrame, recipe: pl.DataFrame) -> list[str]:
+    lines = []
+    for (site,), own in items.group_by("site", maintain_order=True):
+        origins = " and ".join(own["target_from"].drop_nulls().unique(maintain_order=True)) or "none"
+        when = f" on {own['date'][0]}" * bool(own["date"][0])
+        lines.append(f"{site}{when}. Targets, at EC {own['reference_ec'][0]:.1f}: {origins}.")
+        for row in own.filter(pl.col("action") != "no target").iter_rows(named=True):
+            action = f"{row['action']} the supply by {abs(row['change']):g}%" if row["change"] else row["action"]
+            age = {None: " (estimate)", 0: ""}.get(row["days_old"], f" ({row['days_old']} d old)")
+            lines.append(f"  {row['item']:4}{row['value']:7.3g} {row['unit'] or '':6}{age} {action}: {row['reason']}")
+        if unjudged := own.filter(action="no target")["item"].to_list():
+            lines.append(f"  No target for {', '.join(unjudged)}.")
+        lines += _recipe_lines(recipe.filter(site=site))
+        if SEND in own["action"]:
+            lines.append("  Send a sample now.")
+        lines.append("")
+    return lines
 
 
 def _check_units(dataset: Dataset) -> None:
@@ -114,15 +81,15 @@ def _check_units(dataset: Dataset) -> None:
             raise RootzoneError(f"{row['log']}: '{row['variable']}' is impossible in {unit}. Correct it, or its unit.")
 
 
-def _observations(study: Study, data: Data | None) -> Dataset:
+def read_observations(study: Study, data: Data | None) -> Dataset:
     sources = Sources(study, data)
     sources.study = study.model_copy(update={"task": NO_TASK, "series": {}})
     return read_logs(sources, (), lambda _: False).screened(HOUR)
 
 
-def _sheet(source: Any, unit: str | None) -> Dataset:
+def read_lab_sheet(source: Any, unit: str | None) -> Dataset:
     tables, assumed = sheet_study(source, unit)
-    dataset = _observations(load_study(tables), dict.fromkeys(tables["observations"], source))
+    dataset = read_observations(load_study(tables), dict.fromkeys(tables["observations"], source))
     found = [one for sheet in dataset.sheets for one in analyses(sheet, dataset.study)]
     # The five largest ions carry enough of the EC to tell the unit.
     full = [one for one in found if one.values.keys() >= {"solution_ec", *MAIN_IONS} - {"PO4"}]
@@ -147,11 +114,9 @@ def _estimates(record: Record, dataset: Dataset) -> Estimates:
     }
 
 
-def _advised(dataset: Dataset, estimates: Estimates, settings: Advice) -> Advised:
+def _advised(dataset: Dataset, estimates: Estimates, settings: Advice) -> tuple[pl.DataFrame, pl.DataFrame]:
     clock, sites = dataset.clock, list(dataset.tracks)
-    for key, stage in settings.stages.items():
-        for site in set(stage.sites) - set(sites) if not estimates else ():
-            raise RootzoneError(f"`advice.stages.{key}` names the unknown site '{site}'. {suggest(site, sites)}")
+    feeding = [stage for stage in settings.stages.values() if stage.ec or stage.root_zone or stage.feed]
     by_site: dict[str | None, list[Analysis]] = {}
     for one in (one for sheet in dataset.sheets for one in analyses(sheet, dataset.study)):
         by_site.setdefault(one.site, []).append(one)
@@ -161,7 +126,7 @@ def _advised(dataset: Dataset, estimates: Estimates, settings: Advice) -> Advise
         root_zone = _of_the_root_zone(own, site)
         time, levels = estimates.get(site, (root_zone[-1].time if root_zone else None, {}))
         fresh = {name for one in root_zone if one.time and time and time - one.time < DAY for name in one.ions}
-        stages = [stage for stage in settings.stages.values() if not stage.sites or site in stage.sites]
+        stages = [stage for stage in feeding if not stage.sites or site in stage.sites]
         if root_zone and time is None and any(stage.start for stage in stages):
             raise RootzoneError(f"{root_zone[0].sheet}: the stages go by date, and the analysis has none. Add one.")
         begun = [stage for stage in stages if not stage.start or clock.moment(stage.start) <= (time or 0)]
@@ -173,12 +138,8 @@ def _advised(dataset: Dataset, estimates: Estimates, settings: Advice) -> Advise
             keys = {"site": site, "date": clock.date(time) if time else None, "reference_ec": found.reference_ec}
             items += [keys | row for row in rows]
             recipes += [{"site": site} | row for row in found.recipe()]
-    if not items:
-        raise RootzoneError(
-            f"{' or '.join(sheet.name for sheet in dataset.sheets) or dataset.study.label}: there is no analysis "
-            'of the drain or substrate. Declare its ions, such as K = { quantity = "K", unit = "mmol/L" }.'
-        )
-    return Advised(pl.DataFrame(items, infer_schema_length=None).fill_nan(None), pl.DataFrame(recipes, _RECIPE))
+    table = pl.DataFrame(items, infer_schema_length=None).fill_nan(None) if items else pl.DataFrame(schema=ITEMS)
+    return table, pl.DataFrame(recipes, RECIPE)
 
 
 def _of_the_root_zone(own: list[Analysis], site: str) -> list[Analysis]:
