@@ -1,9 +1,11 @@
+import gc
 import json
 import re
 import shutil
 import socket
 import sqlite3
 import subprocess
+import weakref
 from dataclasses import replace
 
 import jinja2
@@ -13,6 +15,7 @@ from pydantic import ValidationError
 
 from rootzone.live.home_assistant import state_sensor
 from rootzone.live.messages import Alert, State
+from rootzone.live.mqtt_link import connected
 from rootzone.live.publishing import Publisher
 from rootzone.live.sources import mqtt
 from rootzone.live.sources.payloads import names_in, readings
@@ -356,3 +359,14 @@ def test_its_own_output_is_never_taken_in(broker, context):
 def test_a_broker_that_is_not_there(context):
     with collecting(context, Broker(host=HOST, port=free_port(), topics={"plain": PLAIN})):
         assert "cannot be reached" in until(lambda: context.health.get("in"))
+
+
+def test_a_closed_connection_frees_its_sockets_without_the_garbage_collector(broker, context):
+    gc.disable()
+    try:
+        with connected(settings_for(broker), context, "brief") as connection:
+            client = weakref.ref(connection.client)
+        del connection
+        until(lambda: client() is None, 2)
+    finally:
+        gc.enable()

@@ -113,6 +113,8 @@ def connected(
 
 
 def _close(client: Client) -> None:
+    # paho closes its inner pair of sockets only when it is freed, which the callbacks' cycle would put off for hours.
+    client.on_connect = client.on_subscribe = client.on_message = client.on_publish = None
     if (stream := client.socket()) is not None:
         stream.close()
 
