@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from rootzone.analysis.bucket import Bucket
 from rootzone.analysis.drying import LINES, crossing, dry_words, spoken_time
 from rootzone.errors import RootzoneError, suggest
 from rootzone.models.predictor import Predictor
@@ -25,9 +26,10 @@ _FOLLOWING = (*AMOUNTS, "irrigation_events", "drain", "drain_volume", "drain_sha
 """What another plan would change too, so that its logged future no longer holds."""
 _WETNESS = ("water_content", "water_potential")
 _RARE, _LEEWAY, _MOST_SEEN = 0.01, 0.05, 20_000
+MODEL, BALANCE = "model", "water balance"
 _VALUES = [f"{what}{end}" for what in ("lowest", "last") for end in ("", "_low", "_high")]
 SCHEMA: dict[str, Any] = {"site": pl.String, "plan": pl.String, "water": pl.Float64, "water_unit": pl.String}
-SCHEMA |= {"target": pl.String, "unit": pl.String, **dict.fromkeys([*_VALUES, "threshold"], pl.Float64)}
+SCHEMA |= dict.fromkeys(["target", "unit", "method"], pl.String) | dict.fromkeys([*_VALUES, "threshold"], pl.Float64)
 SCHEMA |= dict.fromkeys(LINES, pl.Datetime("us", "UTC"))
 SCHEMA |= {"outside": pl.Boolean, "responds": pl.Boolean, "caution": pl.String, "words": pl.String}
 _CURVES: dict[str, Any] = dict.fromkeys(["site", "plan", "target"], pl.String) | {"time": pl.Datetime("us", "UTC")}
@@ -140,18 +142,27 @@ def compare_plans(
         return Compared(pl.DataFrame(schema=SCHEMA), pl.DataFrame(schema=_CURVES))
     batch = samples.batch().take(np.array([case.sample for case in cases]))
     water = np.array([case.water for case in cases])
-    answers = predictor.answer(with_water(batch, water, study))
-    responds = _responds(predictor, batch, water, answers["value"], study)
-    rows = []
+    answers, half, none = (predictor.answer(with_water(batch, water * share, study)) for share in (1, 0.5, 0))
+    responds = _wetter(layout, water, answers["value"], half["value"], none["value"])
+    balanced, rows = np.zeros((len(cases), len(layout.targets)), dtype=bool), []
+    for sample in {case.sample for case in cases}:
+        own = np.flatnonzero([case.sample == sample for case in cases])
+        overruled = _overrule(batch, own, water, answers, none)
+        balanced[np.ix_(own, [k for k, wrong in overruled.items() if wrong])] = True
+        for i in own:
+            # The right direction is no proof of the right size: that takes the balance.
+            responds[i] = False if balanced[i].any() or responds[i] is False else (bool(overruled) or None)
     for i, case in enumerate(cases):
         time = times[case.sample]
         beyond = None if seen is None else list(seen.beyond(case.water, time, column, layout.clock))
         shared = {"site": case.site, "plan": case.plan, "water": case.water.sum() / column.scale}
         shared |= {"water_unit": pretty(column.unit), "outside": None if beyond is None else bool(beyond)}
-        shared |= {"responds": responds[i], "caution": _caution(case, beyond, responds[i], batch, i)}
+        cautions = [*_on_model(layout, responds[i], balanced[i]), *_on_plan(case, beyond, batch, i)]
+        shared |= {"responds": responds[i], "caution": " ".join(cautions) or None}
         for k, target in enumerate(layout.targets):
             lines = {name: values[i, :, k] for name, values in answers.items()}
-            rows.append(shared | _outcome(target, lines, time, thresholds.get((case.site, target.name)), layout.clock))
+            outcome = _outcome(target, lines, time, thresholds.get((case.site, target.name)), layout.clock)
+            rows.append(shared | outcome | {"method": BALANCE if balanced[i, k] else MODEL})
     table = pl.DataFrame(rows, SCHEMA | dict.fromkeys(LINES, pl.Int64)).cast(SCHEMA).fill_nan(None)  # type: ignore[arg-type]
     table = table.with_columns(
         *(layout.clock.zoned(table[name]) for name in LINES),
@@ -200,16 +211,15 @@ def _cases(samples: Samples, plans: pl.DataFrame, column: Column) -> Iterator[_C
             yield _Case(i, site, plan, water, 0 if daily else int(np.count_nonzero(amount[~within])))
 
 
-def _responds(predictor: Predictor, batch: Batch, water: Floats, values: Floats, study: Study) -> list[bool | None]:
-    """Whether the model is wetter with each plan than with half of it and with none; None where that cannot be asked.
+def _wetter(layout: Layout, water: Floats, *values: Floats) -> list[bool | None]:
+    """Whether the `values` with each plan are wetter than with half of it and with none; None where none can tell.
 
     Logged irrigation comes when the root zone is dry, so a model can learn that water means drought.
     """
-    wet = [k for k, target in enumerate(batch.layout.targets) if target.quantity in _WETNESS]
+    wet = [k for k, target in enumerate(layout.targets) if target.quantity in _WETNESS]
     if not wet:
         return [None] * len(water)
-    less = [predictor.answer(with_water(batch, water * share, study))["value"] for share in (0.5, 0)]
-    full, half, none = (one[..., wet].mean(axis=(1, 2)) for one in (values, *less))
+    full, half, none = (one[..., wet].mean(axis=(1, 2)) for one in values)
     gain = full - none
     # A full slab drains what more it gets, so the second half may add nothing.
     sound = (gain > 1e-4 * np.abs(full)) & (full - half >= -0.1 * gain)
@@ -217,10 +227,44 @@ def _responds(predictor: Predictor, batch: Batch, water: Floats, values: Floats,
     return [bool(ok) if given else None for ok, given in zip(sound, asked, strict=True)]
 
 
-def _caution(case: _Case, beyond: list[str] | None, responds: bool | None, batch: Batch, i: int) -> str | None:
+def _overrule(
+    batch: Batch, own: Ints, water: Floats, answers: Mapping[str, Floats], none: Mapping[str, Floats]
+) -> dict[int, bool]:
+    """By each target that a water balance fits at one site: whether that has taken the model's place in `answers`.
+
+    It does so where their intervals part, under any of the site's plans or with no water, or where the model credits
+    the water with under half of its effect; and then for all the plans, so that they stay comparable.
+    """
+    layout, found = batch.layout, {}
+    supply = layout.series.index(planned_column(layout))
+    for k, target in enumerate(layout.targets):
+        if target.quantity != "water_content" or not (bucket := Bucket.fitted(batch, own[0], k, supply)):
+            continue
+        each = [bucket.lines(one) for one in (*water[own], 0 * water[0])]
+        ours = {name: (np.array([one[name] for one in each]) - target.offset) / target.scale for name in answers}
+        model = {name: np.vstack([answers[name][own, :, k], none[name][own[0], :, k]]) for name in answers}
+        effect, credited = ((one["value"][:-1] - one["value"][-1]).mean() for one in (ours, model))
+        parted = (ours["high"] < model["low"]) | (ours["low"] > model["high"])
+        found[k] = bool(parted.any() or (effect > bucket.scatter / target.scale and credited < effect / 2))
+        for name in answers if found[k] else ():
+            answers[name][own, :, k] = ours[name][:-1]
+    return found
+
+
+def _on_model(layout: Layout, responds: bool | None, balanced: Bools) -> Iterator[str]:
+    if balanced.any():
+        ours, rest = (", ".join(layout.targets[k].name for k in np.flatnonzero(one)) for one in (balanced, ~balanced))
+        yield f"The model misjudges what water does here, so {ours} is from a water balance of the last days."
+        if rest:
+            yield f"Do not rely on {rest}."
+    elif responds is False:
+        yield "Do not rely on this: the model forecasts no wetter a root zone with this water than with less."
+    elif responds is None:
+        yield "No water balance could check the model here, and it may much understate how the plans differ."
+
+
+def _on_plan(case: _Case, beyond: list[str] | None, batch: Batch, i: int) -> list[str]:
     layout, words = batch.layout, []
-    if responds is False:
-        words.append("Do not rely on this: the model forecasts no wetter a root zone with this water than with less.")
     if beyond is None:
         words.append("Whether the model has seen such a plan is unknown: fit the run again to keep that.")
     elif beyond:
@@ -239,7 +283,7 @@ def _caution(case: _Case, beyond: list[str] | None, responds: bool | None, batch
         if gone and one.quantity not in (*_FOLLOWING, "state")
     ]:
         words.append(f"No future values of {', '.join(names)}, so the intervals are wider.")
-    return " ".join(words) or None
+    return words
 
 
 def _outcome(

@@ -9,9 +9,9 @@ import polars as pl
 
 from rootzone.agronomy.water import supply_for
 from rootzone.errors import RootzoneError, suggest
-from rootzone.quantities import QUANTITIES, pretty
+from rootzone.quantities import pretty
 from rootzone.read import zone
-from rootzone.samples.arrays import Floats, Ints, mean
+from rootzone.samples.arrays import Bools, Floats, Ints, mean
 from rootzone.samples.breaks import inside
 from rootzone.samples.clock import DAY, HOUR, SECOND
 from rootzone.samples.dataset import Dataset
@@ -32,7 +32,8 @@ _OWN_DRAIN = (0.1, 0.5)
 _PAIRS = {"irrigation": "drain", "irrigation_volume": "drain_volume"}
 _SUN = ("solar_radiation", "radiation_sum", "par", "light_integral")
 _FEWEST, _FEWEST_FOR_SLOPES, _FEWEST_ERRORS = 3, 6, 9
-_HALF_LIFE, _CARRIED, _RECENT_LIGHT = 7.0, 0.5, 3.0
+_SLOPES, _LEVEL, _LATEST = 14.0, 3.0, 1.0
+"""Half-lives in days: of the fit, of the size of its errors, and of the light and the misses that carry on."""
 _LONGEST_SILENCE = 7
 _UNCHECKED = 0.5
 """The range, as a share of the uptake, until there are errors to set it by."""
@@ -94,9 +95,8 @@ def supply_advice(dataset: Dataset, settings: Advice) -> pl.DataFrame:
     where a site has too few whole days, and the words say so. Give the data on a step of an hour or less.
     """
     roles, rows = roles_of(dataset.study, settings), []
-    for site in dataset.tracks if roles and dataset.clock.step <= DAY else ():
-        assert roles
-        if (day := _tomorrow(dataset, site, roles)) is not None:
+    for site in dataset.tracks if dataset.clock.step <= DAY else ():
+        if roles and (day := _tomorrow(dataset, site, roles)) is not None:
             rows.append(_advice(dataset, site, day, roles, settings))
     return pl.DataFrame(rows, SCHEMA)
 
@@ -126,21 +126,21 @@ def next_uptake(uptake: Floats, light: Floats) -> Uptake | None:
     return Uptake(value, max(value - share * size[-1], 0), value + share * size[-1], int(fitted), checked)
 
 
-def _foretold(uptake: Floats, light: Floats, coming: Floats, known: Any) -> tuple[float, float, float]:
+def _foretold(uptake: Floats, light: Floats, coming: Floats, known: Bools) -> tuple[float, float, float]:
     """The uptake with only the `known` sources of `coming` light; with all of them; and its recent level."""
     uptake, light = uptake[-FITTED:], light[-FITTED:]
     age = np.arange(len(uptake))[::-1]
     if (sound := ~np.isnan(uptake)).sum() < _FEWEST or age[sound].min() >= _LONGEST_SILENCE:
         return np.nan, np.nan, np.nan
     uptake, light, age = uptake[sound], light[sound], age[sound]
-    level = float(np.average(uptake, weights=0.5 ** (age / _RECENT_LIGHT)))
+    level = float(np.average(uptake, weights=0.5 ** (age / _LEVEL)))
     usable = (~np.isnan(light)).sum(axis=0) >= _FEWEST_FOR_SLOPES
     light, coming, known = light[:, usable], coming[usable], known[usable]
-    weights = np.where(np.isnan(light), 0, 0.5 ** (age / _RECENT_LIGHT)[:, None])
+    weights = np.where(np.isnan(light), 0, 0.5 ** (age / _LATEST)[:, None])
     usual = (np.nan_to_num(light) * weights).sum(axis=0) / weights.sum(axis=0)
     drivers = np.column_stack([np.where(np.isnan(light), usual, light), np.ones(len(uptake))])
-    slopes, misses = _fitted(drivers, uptake, 0.5 ** (age / _HALF_LIFE))
-    carried = _CARRIED * np.average(misses, weights=0.5**age)
+    slopes, misses = _fitted(drivers, uptake, 0.5 ** (age / _SLOPES))
+    carried = np.average(misses, weights=0.5 ** (age / _LATEST))
     coming = np.where(np.isnan(coming), usual, coming)
     partly, fully = (slopes @ np.append(one, 1) + carried for one in (np.where(known, coming, usual), coming))
     return max(float(partly), 0), max(float(fully), 0), max(level, 0)
@@ -268,7 +268,7 @@ def _daily(data: Dataset, site: str, name: str, track: Track, days: Ints) -> Flo
     kept = ~np.isnan(values) & ~masked & (day >= 0) & (day < len(days)) & (span < 1.5 * DAY)
     time, day, span, values = time[kept], day[kept], span[kept], values[kept]
     covered = np.bincount(day, span, len(days))
-    if how == "max" and variable.quantity in QUANTITIES:
+    if how == "max":
         # A computer may clear its sum only at dawn, so the morning can still show yesterday's.
         figure, late = np.full(len(days), np.nan), time > edges[day] + DAY // 2
         np.fmax.at(figure, day[late], values[late])

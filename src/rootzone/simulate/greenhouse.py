@@ -22,12 +22,13 @@ class Greenhouse:
     """time, site, wc, ec, irrigation, drain"""
 
 
-def greenhouse(days: int = 42, sites: int = 4, seed: int = 0) -> Greenhouse:
+def greenhouse(days: int = 42, sites: int = 4, seed: int = 0, plan: Floats | None = None) -> Greenhouse:
+    """A `plan` gives every slab these L/m² in the last steps, and changes nothing before them."""
     rng = np.random.default_rng(seed)
     time = _START + np.arange(days * 86_400 // _SECONDS) * _SECONDS
     day = (time - time.astype("datetime64[Y]")) / np.timedelta64(1, "D")
     climate = weather(day, rng)
-    true = slabs(climate, day % 1 * 24, _SECONDS, sites, rng)
+    true = slabs(climate, day % 1 * 24, _SECONDS, sites, rng, plan)
 
     def measured(values: Floats, noise: float, decimals: int) -> Floats:
         return np.asarray((values + rng.normal(0, noise, values.shape)).round(decimals))

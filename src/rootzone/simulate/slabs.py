@@ -32,7 +32,10 @@ class Slabs:
     feed_ec: Floats
 
 
-def slabs(climate: Weather, hour: Floats, seconds: int, count: int, rng: np.random.Generator) -> Slabs:
+def slabs(
+    climate: Weather, hour: Floats, seconds: int, count: int, rng: np.random.Generator, plan: Floats | None = None
+) -> Slabs:
+    """A `plan` [step] of L/m² takes over from the irrigation computer for the last steps."""
     steps = len(hour)
     joules = climate.sun * seconds / 1e4
     vigour = rng.uniform(0.85, 1.15, count) * np.linspace(0.85, 1.05, steps)[:, None]
@@ -50,7 +53,7 @@ def slabs(climate: Weather, hour: Floats, seconds: int, count: int, rng: np.rand
         # The computer gives a shot for each sum of light, and tops up a slab that has dried back too far.
         due = (first_hour <= hour[t]) & (hour[t] < last_hour) & ((owed >= joules_per_shot) | (water < 0.84 * capacity))
         owed -= due * np.minimum(owed, joules_per_shot)
-        given = due * _SHOT
+        given = due * _SHOT if plan is None or t < steps - len(plan) else np.full(count, plan[t - steps])
         taken = demand[t] * np.minimum(1, water / (0.3 * VOLUME))
         water, salt = water + given - taken, salt + given * feed[t] - taken * np.minimum(UPTAKE_EC, salt / water)
         drained = (water - capacity).clip(min=0) * -np.expm1(-seconds / _DRAIN_SECONDS)
