@@ -89,7 +89,7 @@ def test_attention_is_pytorchs_multi_head_attention():
         states, query = torch.randn(3, 5, 8), torch.randn(3, 16)
         expected, weights = theirs(query[:, None], states, states)
         assert_allclose(ours(states, query, None)[:, :16], expected[:, 0], atol=1e-5)
-        assert_allclose(ours.weights(states, query).mean(dim=1), weights[:, 0], atol=1e-5)
+        assert_allclose(ours.weights(states, query).mean(dim=2), weights[:, 0], atol=1e-5)
 
 
 @pytest.mark.parametrize("fusion", FUSIONS)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import rootzone
-from rootzone.cli.arguments import DataFolder, Overwrite, RunFolder, StudyFile
+from rootzone.cli.arguments import DataFolder, Overwrite, Port, RunFolder, StudyFile
 
 if TYPE_CHECKING:
     from rootzone.workflows.run import Run
@@ -18,8 +18,17 @@ def demo(
     ] = "greenhouse",
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to write.")] = Path("rootzone-demo"),
     overwrite: Overwrite = False,
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Run the dashboard on a simulated greenhouse instead.")
+    ] = False,
+    port: Port = 8000,
 ) -> None:
     """Fit simulated data, and leave its files as a template."""
+    if serve:
+        from rootzone.web.demo import serve_demo
+
+        serve_demo(port)
+        return
     run = rootzone.demo(out, name=name, overwrite=overwrite)
     print("Simulated data: these figures are no evidence of accuracy.")
     _summarise(run, out / "run")

@@ -63,7 +63,7 @@ def write_record(record: Record, folder: Path) -> None:
     manifest = {
         "format": FORMAT,
         "about": record.about,
-        "study": record.study.model_dump(mode="json", exclude_none=True),
+        "study": record.study.model_dump(mode="json", exclude_none=True, exclude={"live"}),
         "model": {"name": record.study.model.name, "options": options},
         "layout": asdict(record.layout),
         "example_sites": examples.sites,

@@ -10,7 +10,7 @@ from rootzone.samples.captures.sheet import capture_sheet, measure_all
 from rootzone.samples.clock import HOUR, micros
 from rootzone.samples.dataset import Dataset, Logs
 from rootzone.samples.headers import Wish
-from rootzone.samples.logs import Readings, read_series, without_excluded
+from rootzone.samples.logs import Readings, read_tables, without_excluded
 from rootzone.samples.lookup import air_names, with_air, with_attributes, with_readings, with_results
 from rootzone.samples.moments import LOG, log_sheet
 from rootzone.samples.sheets import Sheet, read_sheet, screened_sheet
@@ -57,7 +57,9 @@ def read_logs(
         for key, series in study.series.items()
         if sources.beside_study or not labels or sources.has(f"series.{key}", series.path)
     ]
-    readings = [read_series(sources, key, logged, also) for key in track(keys * bool(logged or also), "Reading")]
+    readings = [
+        log for key in track(keys * bool(logged or also), "Reading") for log in read_tables(sources, key, logged, also)
+    ]
     if not (readings or sheets) and labels:
         sources.find(*next((f"series.{key}", series.path) for key, series in study.series.items()))
     there = [name for part in (*readings, *sheets) for name in part.values.columns]  # type: ignore[attr-defined]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from rootzone.samples.clock import DAY, HOUR, Clock, instants, micros
 from rootzone.samples.headers import Wish, by_site, chosen, meaning
 from rootzone.samples.sites import natural
 from rootzone.samples.sources import Sources
+from rootzone.samples.stored import stored_logs
 from rootzone.study.data import Series
 from rootzone.study.section import duration
 
@@ -47,10 +49,38 @@ class Readings:
         return int(np.median(gaps[gaps > 0])) if (gaps > 0).any() else DAY
 
 
+def read_tables(sources: Sources, name: str, wanted: Collection[str], also: Wish | None = None) -> list[Readings]:
+    """`read_series`; but a store gives its sites' own variables and their shared ones apart, and may give neither."""
+    series = sources.study.series[name]
+    found = sources.find(f"series.{name}", series.path)
+    names = [one for one in wanted if one in (series.columns or wanted)]
+    if (frames := stored_logs(found[0][0], names, None if series.columns else also)) is None:
+        return [_read_all(sources, series, found, wanted, also)]
+    how: dict[str, Any] = series.model_dump(include={"path", "stamps", "interval", "rows", "duration"}) | {
+        "time": "time"
+    }
+    keyed = [Series(**how, site="site", per=series.per) if "site" in frame else Series(**how) for frame in frames]
+    return [
+        replace(_read_all(sources, own, [(frame, None)], wanted, also), name=series.path)
+        for own, frame in zip(keyed, frames, strict=True)
+    ]
+
+
 def read_series(sources: Sources, name: str, wanted: Collection[str], also: Wish | None = None) -> Readings:
     """The log's columns that are `wanted`, and those whose names `also` accepts."""
-    series, files = sources.study.series[name], []
-    for source, site in sources.find(f"series.{name}", series.path):
+    series = sources.study.series[name]
+    return _read_all(sources, series, sources.find(f"series.{name}", series.path), wanted, also)
+
+
+def _read_all(
+    sources: Sources,
+    series: Series,
+    found_files: list[tuple[Source, str | None]],
+    wanted: Collection[str],
+    also: Wish | None,
+) -> Readings:
+    files = []
+    for source, site in found_files:
         log = _read(sources, series, source, site, lambda available: chosen(series, wanted, also, available))
         files.append((log, site))
     label = files[0][0].name if len(files) == 1 else f"{series.path} ({len(files)} files)"

@@ -25,7 +25,17 @@ MOST_PIXEL_BYTES = 8_000_000_000
 def backbone_of(study: Study, stored: bytes | None = None, size: int = 0) -> "Backbone":
     with needing("vision"):
         from rootzone.sensing.photos.backbone import Backbone
-    return Backbone(stored, size) if stored else Backbone.named(study.photos)
+    return (
+        Backbone(stored, size)
+        if stored
+        else Backbone.named(study.photos.model_copy(update={"backbone": _name(study) or None}))
+    )
+
+
+def _name(study: Study) -> str:
+    """A folder starts at the study's."""
+    name = study.photos.backbone or ""
+    return str(folder.absolute()) if name and (folder := study.home("photos") / name).is_dir() else name
 
 
 def photo_sensor(study: Study, written: Sequence[str], label: str) -> Sensor:
@@ -39,7 +49,7 @@ def photo_sensor(study: Study, written: Sequence[str], label: str) -> Sensor:
             f"{label}: no photo in '{study.task.photo}' can be read ({why}). Paths start at the table's own folder."
         )
     backbone, bounds = backbone_of(study), tuple(limits(qualities, study.photos).items())
-    name = study.photos.backbone or ""
+    name = _name(study)
     return Sensor(PHOTO, "photo", (Column(str(study.task.photo)),), (), (), name, backbone.size, backbone.width, bounds)
 
 

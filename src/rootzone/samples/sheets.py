@@ -22,6 +22,7 @@ from rootzone.samples.cells import tally_of
 from rootzone.samples.clock import Clock, instants
 from rootzone.samples.headers import Wish
 from rootzone.samples.sources import Sources
+from rootzone.samples.stored import stored_sheet
 from rootzone.samples.variables import column_of
 from rootzone.study import Study
 from rootzone.study.data import Observations
@@ -63,6 +64,16 @@ def read_sheet(sources: Sources, key: str, wanted: Collection[str], also: Wish) 
         settings.time or (not study.captures and (study.task.series or (not study.task.targets and study.timezone)))
     )
     found = sources.find(f"observations.{key}", settings.path)
+    if (frame := stored_sheet(found[0][0], key)) is not None:
+        how: dict[str, object] = {
+            "time": "time",
+            "id": "id",
+            "site": "site" if "site" in frame else None,
+            "rename": {},
+            "where": {},
+            "decimal": ".",
+        }
+        settings, found, timed = settings.model_copy(update=how), [(frame, None)], True
     for source, site in found:
         # Captures and photos have times of their own, so a table beside them may do without.
         optional = not settings.time and bool(study.captures or (study.task.photo and timed))
@@ -72,11 +83,11 @@ def read_sheet(sources: Sources, key: str, wanted: Collection[str], also: Wish) 
         for column, value in settings.where.items():
             records = records.having(column, value)
         table, label = records.table, records.table.name if len(found) == 1 else f"{settings.path} ({len(found)} files)"
-        headers = _headers(records, settings, wanted, also)
-        rows.append(_keys(records, settings, site))
+        headers = headers_of(records, settings, wanted, also)
+        rows.append(keys_of(records, settings, site))
         columns = {name: _column(records, header, name, study, counts) for name, header in headers.items()}
         if (photo := study.task.photo) in columns:
-            columns[photo] = _absolute(columns[photo], source.parent if isinstance(source, Path) else Path())
+            columns[photo] = absolute_paths(columns[photo], source.parent if isinstance(source, Path) else Path())
             rows[-1] = (
                 _with_exif_times(rows[-1], columns[photo], settings.timezone or study.timezone) if timed else rows[-1]
             )
@@ -94,7 +105,7 @@ def read_sheet(sources: Sources, key: str, wanted: Collection[str], also: Wish) 
     return Sheet(key, label, settings, joined[0], joined[1], joined[2], tuple(dict.fromkeys(available)), units, counts)
 
 
-def _absolute(paths: pl.Series, folder: Path) -> pl.Series:
+def absolute_paths(paths: pl.Series, folder: Path) -> pl.Series:
     return pl.Series(
         paths.name, [path and str((folder / path.replace("\\", "/")).absolute()) for path in paths], pl.String
     )
@@ -131,7 +142,7 @@ def given_columns(
         raise RootzoneError(str(error).replace(records.table.name, label)) from None
 
 
-def _headers(records: Records, settings: Observations, wanted: Collection[str], also: Wish) -> dict[str, str]:
+def headers_of(records: Records, settings: Observations, wanted: Collection[str], also: Wish) -> dict[str, str]:
     layout, old = records.table.layout, {new: header for header, new in settings.rename.items()}
     taken = {layout.find(header) for header in settings.rename}
     headers = {}
@@ -142,7 +153,7 @@ def _headers(records: Records, settings: Observations, wanted: Collection[str], 
     return headers | {header: header for header in records.table.columns if header not in used and also(header)}
 
 
-def _keys(records: Records, settings: Observations, site: str | None) -> pl.DataFrame:
+def keys_of(records: Records, settings: Observations, site: str | None) -> pl.DataFrame:
     table = records.table
     named = settings.site or ("site" if site is None and "{site}" in settings.path else None)  # one frame for all
     texts = {"id": settings.id, "site": named, "session": settings.session}

@@ -3,7 +3,7 @@
 import glob
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path, PurePosixPath
@@ -24,6 +24,8 @@ class Sources:
     beside_study: bool = True
     """False for a saved run, whose study has no folder."""
     opened: dict[str, Path] = field(default_factory=dict)
+    wanted: Callable[[str, str], bool] = lambda _sensor, _name: True
+    """Which captures to take, by sensor and name."""
     measured: list[str] = field(default_factory=list)
     """The digests of each capture that was opened."""
 

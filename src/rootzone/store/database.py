@@ -10,8 +10,11 @@ from typing import Any
 from rootzone.errors import RootzoneError
 
 _APPLICATION = 0x726F6F74  # "root"
+_ANSWERS = """site TEXT NOT NULL, run TEXT NOT NULL, target TEXT NOT NULL, time INTEGER NOT NULL, id TEXT NOT NULL,
+    origin INTEGER NOT NULL, value REAL, low REAL, high REAL, label TEXT, details TEXT, note TEXT,
+    PRIMARY KEY (site, run, target, time, id)"""
 _MIGRATIONS = (
-    """
+    f"""
     CREATE TABLE channels (id INTEGER PRIMARY KEY, site TEXT NOT NULL, variable TEXT NOT NULL, UNIQUE (site, variable));
     CREATE TABLE readings (
         channel INTEGER NOT NULL, time INTEGER NOT NULL, value REAL NOT NULL, PRIMARY KEY (channel, time)
@@ -20,17 +23,16 @@ _MIGRATIONS = (
         sheet TEXT NOT NULL, site TEXT NOT NULL, time INTEGER NOT NULL, id TEXT NOT NULL, name TEXT NOT NULL,
         value TEXT NOT NULL, PRIMARY KEY (sheet, site, time, id, name)
     ) WITHOUT ROWID;
-    CREATE TABLE predictions (
-        site TEXT NOT NULL, run TEXT NOT NULL, target TEXT NOT NULL, time INTEGER NOT NULL, id TEXT NOT NULL,
-        origin INTEGER NOT NULL, value REAL, low REAL, high REAL, label TEXT, details TEXT, note TEXT,
-        PRIMARY KEY (site, run, target, time, id)
-    ) WITHOUT ROWID;
+    CREATE TABLE predictions ({_ANSWERS}) WITHOUT ROWID;
+    CREATE TABLE forecasts ({_ANSWERS}) WITHOUT ROWID;
     CREATE TABLE captures (
-        number INTEGER PRIMARY KEY, sensor TEXT NOT NULL, name TEXT NOT NULL, site TEXT NOT NULL, time INTEGER NOT NULL,
-        traits TEXT NOT NULL, note TEXT, overlay BLOB, UNIQUE (sensor, name, site)
+        number INTEGER PRIMARY KEY AUTOINCREMENT, sensor TEXT NOT NULL, name TEXT NOT NULL, site TEXT NOT NULL,
+        time INTEGER NOT NULL, traits TEXT NOT NULL, note TEXT, overlay BLOB, UNIQUE (sensor, name, site)
     );
     CREATE INDEX captures_of_site ON captures (site, time);
-    CREATE TABLE notes (topic TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (topic, key)) WITHOUT ROWID
+    CREATE TABLE notes (
+        topic TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (topic, key)
+    ) WITHOUT ROWID
     """,
 )
 """From each version to the next. One that was released never changes."""

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Collection, Iterable, Mapping
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from rootzone.store.database import Database
 SHARED = ""
 """The site of what holds for every site, such as the weather."""
 MOST_CHANNELS, LONGEST_NAME = 100_000, 200
+_HOUR = 3_600_000_000
 FIRST, LAST = 0, 7_258_118_400_000_000
 """1970 to 2200."""
 
@@ -48,7 +49,7 @@ class Store:
         self.database.close()
 
     def add(self, readings: Iterable[Reading]) -> int:
-        """Returns how many were new or changed. A repeat is stored once, and a new value for a time replaces the old."""
+        """Returns how many were new or changed. A repeat is stored once, and a new value replaces the old."""
         by_channel: dict[tuple[str, str], dict[int, float]] = {}
         for site, variable, time, value in readings:
             if math.isfinite(value):
@@ -83,6 +84,14 @@ class Store:
             AND r.time = (SELECT max(time) FROM readings WHERE channel = c.id AND time <= ?)"""
         return [Reading(*row) for row in self.database.rows(query, (until,))]
 
+    def intervals(self, until: int) -> dict[tuple[str, str], int]:
+        """By site and variable, the usual time between its last few readings; 0 if it has only one."""
+        query, found = "SELECT time FROM readings WHERE channel = ? AND time <= ? ORDER BY time DESC LIMIT 8", {}
+        for site, variable, channel in self.database.rows("SELECT site, variable, id FROM channels"):
+            gaps = sorted(a[0] - b[0] for a, b in pairwise(self.database.rows(query, (channel, until))))
+            found[site, variable] = gaps[len(gaps) // 2] if gaps else 0
+        return found
+
     def readings(
         self,
         variables: Collection[str] | None = None,
@@ -92,11 +101,13 @@ class Store:
     ) -> pl.DataFrame:
         """site, variable, time, value: from after `start` up to `end`, each channel's in order of time."""
         parts = [pl.DataFrame(schema={"channel": pl.UInt32, "time": pl.Int64, "value": pl.Float64})]
-        channels = [
-            one
-            for one in self.database.rows("SELECT site, variable, id FROM channels")
-            if (sites is None or one[0] in sites) and (variables is None or one[1] in variables)
-        ]
+        listing = "SELECT site, variable, id FROM channels"
+        found = (
+            [self.database.rows(listing)]
+            if sites is None
+            else [self.database.rows(f"{listing} WHERE site = ?", [site]) for site in sites]
+        )
+        channels = [one for one in chain(*found) if variables is None or one[1] in variables]
         query = "SELECT time, value FROM readings WHERE channel = ? AND time > ? AND time <= ? ORDER BY time"
         for number, (_, _, channel) in enumerate(channels):
             # Microseconds until 2200 fit a float's 53 bits.
@@ -118,6 +129,16 @@ class Store:
             **{key: pl.lit(own).gather("channel") for key, own in names.items()}, time="time", value="value"
         )
 
+    def hourly(self, variables: Collection[str], start: int, end: int) -> pl.DataFrame:
+        """site, variable, time (the hour's end), and the hour's mean `value`, `low` and `high`. Memory stays small."""
+        hour, value = (pl.col("time") + _HOUR - 1) // _HOUR * _HOUR, pl.col("value")
+        sites = {site for site, name in self.channels() if name in variables} or {SHARED}
+        parts = (
+            self.readings(variables, [site], start, end).group_by("site", "variable", hour, maintain_order=True)
+            for site in sites
+        )
+        return pl.concat(part.agg(value.mean(), low=value.min(), high=value.max()) for part in parts)
+
     def log(self, variables: Collection[str] | None = None, **which: Any) -> pl.DataFrame:
         """`readings` as a log: time (a datetime), site, and a column for each variable."""
         long = self.readings(variables, **which).with_columns(pl.col("time").cast(pl.Datetime("us", "UTC")))
@@ -138,6 +159,9 @@ class Store:
             return connection.executemany(
                 f"INSERT INTO observations VALUES (?, ?, ?, ?, ?, ?) {upsert}", cells
             ).rowcount
+
+    def observed_sites(self) -> list[str]:
+        return [site for (site,) in self.database.rows("SELECT DISTINCT site FROM observations")]
 
     def sheets(self) -> list[str]:
         return [name for (name,) in self.database.rows("SELECT DISTINCT sheet FROM observations")]

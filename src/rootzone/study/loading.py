@@ -44,7 +44,9 @@ def load_study(source: StudySource) -> Study:
 
 def varied(study: Study, changes: Sequence[Tables], label: str) -> Study:
     """The study with some tables laid over it in turn. Messages call it `label`."""
-    tables = reduce(_merged, changes, study.model_dump(exclude_none=True, exclude={"compare"}))
+    tables = reduce(
+        _merged, changes, study.model_dump(exclude_none=True, exclude={"compare", *["task"] * (not study.task.targets)})
+    )
     try:
         other = Study.model_validate(tables)
     except ValidationError as error:
@@ -80,7 +82,9 @@ def _resolved(own: Tables, path: Path, homes: dict[str, Path], depth: int = 0) -
         if str(recipe) not in recipes():
             raise RootzoneError(f"{path}: there is no recipe '{recipe}'. {suggest(str(recipe), recipes())}")
         base = _merged(base, _tables(recipes()[recipe]))
-    homes.update(dict.fromkeys(_keys_with_paths(own), path.parent))
+    if "live" not in base:
+        homes["live"] = path.parent
+    homes.update(dict.fromkeys([*_keys_with_paths(own), *own.keys() & {"live", "photos"}], path.parent))
     return _merged(base, own)
 
 

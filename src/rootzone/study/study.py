@@ -11,6 +11,7 @@ from rootzone.study.captures import CAPTURES, AnyCaptures, Extraction
 from rootzone.study.comparison import Comparison
 from rootzone.study.data import Growing, Observations, Series, Sites, Variable
 from rootzone.study.derived import DERIVATIONS
+from rootzone.study.live.settings import Live
 from rootzone.study.patterns import compiled, match
 from rootzone.study.periods import Event, EventTable, Exclusion
 from rootzone.study.photos import Photos
@@ -42,6 +43,7 @@ class Study(Section):
     analysis: Analysis = Field(default_factory=Analysis)
     compare: dict[str, Comparison] = Field(default_factory=dict)
     advice: Advice = Field(default_factory=Advice)
+    live: Live = Field(default_factory=Live)
 
     # Where the study lies is no part of it: a run folder stores the study and may move.
     _label: str = PrivateAttr("the study")

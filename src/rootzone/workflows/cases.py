@@ -25,7 +25,7 @@ from rootzone.workflows.evaluate import Evaluator, plain, scored
 from rootzone.workflows.folds import plan_folds
 from rootzone.workflows.prepare import check_models, prepare, reads_pixels
 
-_NOT_OF_THE_DATA = {"model", "split", "analysis", "compare", "advice", "seed", "name", "tune"}
+_NOT_OF_THE_DATA = {"model", "split", "analysis", "compare", "advice", "seed", "name", "tune", "live"}
 _NOT_OF_THE_FILES = ("history", "max_gap", "preprocess", "without", "keep", "stride", "complete")
 """Keys of a task that change its samples, but not what is read."""
 

@@ -107,6 +107,13 @@ def fit(
     )
     verdict.details.extend(analyses.worth.sentences if analyses.worth else ())
     about = _about(sources) | {"verdict": verdict.headline, "details": verdict.details, "method": model.describe()}
+    about["logs"] = [
+        {
+            "columns": list(log.channels),
+            **log.settings.model_dump(include={"stamps", "interval", "rows", "duration", "per"}),
+        }
+        for log in dataset.logs
+    ]
     if options := evaluator.tuned.get(id(plan.folds[-1])):
         about["tuned"] = options
     about["seconds"] = {"training": evaluation.training_seconds, "per_forecast": evaluation.seconds_per_forecast}

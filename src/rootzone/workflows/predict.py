@@ -59,7 +59,7 @@ def predict(record: Record, data: Data, out: Path | None, every: str | None, hin
     for doubt in capture_doubts(dataset):
         stage(f"Warning: {doubt.message}")
     if layout.kind == "forecast":
-        parts = _forecasts(record, dataset)
+        parts = [forecasts(record, dataset)]
     else:
         observed = Observed(dataset, layout, record.backbone, predicting=True)
         parts = [estimates(record, observed, regular(observed, step) if step else observed.unlabelled(), hindsight)]
@@ -97,7 +97,7 @@ def _answered(samples: Samples, answers: dict[str, Floats], doubts: list[Doubt])
     return long_table(samples, answers).with_columns(note=pl.Series(remarks, dtype=pl.String).gather(which.ravel()))
 
 
-def _forecasts(record: Record, dataset: Dataset) -> list[pl.DataFrame]:
+def forecasts(record: Record, dataset: Dataset) -> pl.DataFrame:
     samples = dataset.latest()
     answered = set(samples.site_names)
     silent = [
@@ -107,10 +107,9 @@ def _forecasts(record: Record, dataset: Dataset) -> list[pl.DataFrame]:
         for target in record.layout.targets
     ]
     answers = _answered(samples, record.predictor.answers(samples), list(unit_doubts(dataset)))
-    return [
-        _short_of_breaks(answers, samples, dataset.breaks) if dataset.breaks.periods and answered else answers,
-        pl.DataFrame(silent, schema=dict.fromkeys(["site", "target", "note"], pl.String), orient="row"),
-    ]
+    answers = _short_of_breaks(answers, samples, dataset.breaks) if dataset.breaks.periods and answered else answers
+    none = pl.DataFrame(silent, schema=dict.fromkeys(["site", "target", "note"], pl.String), orient="row")
+    return pl.concat([answers.cast({"site": pl.String, "target": pl.String}), none], how="diagonal")
 
 
 def _check_scale(samples: Samples, record: Record) -> None:

@@ -1,1 +1,1 @@
-"""Where readings come from. Each module has `run(name, settings, context)`, which returns when `context.stop` is set."""
+"""Where readings come from. Each has `run(name, settings, context)`, which returns when `context.stop` is set."""

@@ -10,7 +10,7 @@ import polars as pl
 from rootzone.errors import RootzoneError
 from rootzone.read.records import Records, read_records
 from rootzone.samples.logs import read_series
-from rootzone.samples.sheets import _absolute, _headers, _keys
+from rootzone.samples.sheets import absolute_paths, headers_of, keys_of
 from rootzone.samples.sources import Sources
 from rootzone.samples.variables import with_stated
 from rootzone.store import SHARED
@@ -61,12 +61,12 @@ def sheet_rows(study: Study, table: str, path: Path, site: str | None) -> tuple[
         records = records.having(column, value)
     wanted = [*named(study), *settings.rename.values()]
     columns = {}
-    for name, header in _headers(records, settings, wanted, lambda own: own.lower() not in {"time", "site"}).items():
+    for name, header in headers_of(records, settings, wanted, lambda own: own.lower() not in {"time", "site"}).items():
         if unit := records.table.layout.directory[header].unit:
             with_stated(name, study.variable(name), {unit: records.table.name}, None, study.label)
         columns[name] = _cells(records, header, name, study, path.parent)
     rows, undated, seen = list[Row](), [], Counter[tuple[str, int, str]]()
-    for i, (place, time, label) in enumerate(_keys(records, settings, site).select("site", "time", "id").iter_rows()):
+    for i, (place, time, label) in enumerate(keys_of(records, settings, site).select("site", "time", "id").iter_rows()):
         cells = {name: cell for name, own in columns.items() if (cell := own[i]) is not None}
         if cells and time is None:
             undated.append(i)
@@ -82,7 +82,7 @@ def _cells(records: Records, header: str, name: str, study: Study, folder: Path)
     """As written, except that numbers get a decimal point: the store does not know the file that they came from."""
     text, variable, task = records.table.text(header), study.variable(name), study.task
     if name == task.photo:
-        return _absolute(text, folder).to_list()
+        return absolute_paths(text, folder).to_list()
     if variable.order or (task.kind == "classify" and name in task.targets):
         return text.to_list()
     try:

@@ -30,14 +30,17 @@ class GatedRecurrent(Recurrent):
 
 
 class Convolutional(nn.Module):
+    """Kernels of three, as dense layers on each step and its neighbours, which is quicker on sequences this short."""
+
     def __init__(self, series: int, units: int, layers: int) -> None:
         super().__init__()
-        widths = [series] + [units] * layers
-        self.layers = nn.Sequential(*(part for w in widths for part in (nn.Conv1d(w, units, 3, padding=1), nn.ReLU())))
+        self.layers = nn.ModuleList(nn.Linear(3 * width, units) for width in [series] + [units] * layers)
 
     def forward(self, history: Tensor) -> Tensor:
-        found: Tensor = self.layers(history.transpose(1, 2))
-        return found.transpose(1, 2)
+        for layer in self.layers:
+            padded = nn.functional.pad(history, (0, 0, 1, 1))
+            history = layer(torch.cat([padded[:, :-2], history, padded[:, 2:]], dim=2)).relu()
+        return history
 
 
 class Transformer(nn.Module):

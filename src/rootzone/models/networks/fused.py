@@ -69,6 +69,11 @@ def _tensor(network: nn.Module, array: np.ndarray) -> Tensor:
 def _outputs(network: Fused, inputs: Inputs, rows: Ints, tuning: Tuning | None = None) -> Tensor:
     """Each history is encoded once, however many of the rows share it."""
     shared, which = np.unique(inputs.which[rows], return_inverse=True)
+    if not network.shape.numbers:  # with no snapshot, they are the same row
+        found: Tensor = network(
+            *(_tensor(network, x) for x in (inputs.history[shared], inputs.snapshot[: len(shared)]))
+        )
+        return found[which]
     snapshot = _tensor(network, inputs.snapshot[rows])
     if tuning and inputs.pixels is not None and len(own := np.flatnonzero(inputs.photo[rows] >= 0)):
         pixels = inputs.pixels[inputs.photo[rows[own]]]
@@ -76,8 +81,8 @@ def _outputs(network: Fused, inputs: Inputs, rows: Ints, tuning: Tuning | None =
         snapshot[own, -len(tuning.centre) :] = (features - _tensor(network, tuning.centre)) / _tensor(
             network, tuning.spread
         )
-    found: Tensor = network(_tensor(network, inputs.history[shared]), snapshot, _tensor(network, which))
-    return found
+    answer: Tensor = network(_tensor(network, inputs.history[shared]), snapshot, _tensor(network, which))
+    return answer
 
 
 def apply(network: Fused, inputs: Inputs, tuning: Tuning | None = None) -> Floats:
@@ -137,7 +142,7 @@ def attention(network: Fused, inputs: Inputs) -> Floats:
     assert isinstance(network.fusion, CrossAttention)
     with torch.no_grad():
         encoded = network.encoded(_tensor(network, inputs.history[inputs.which]), _tensor(network, inputs.snapshot))
-        return np.asarray(network.fusion.weights(*encoded).mean(dim=1).cpu().numpy())
+        return np.asarray(network.fusion.weights(*encoded).mean(dim=2).cpu().numpy())
 
 
 class Exported(nn.Module):

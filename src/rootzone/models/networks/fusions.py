@@ -15,11 +15,7 @@ def _each(shared: Tensor, which: Tensor | None) -> Tensor:
 
 
 class CrossAttention(nn.Module):
-    """Multi-head attention in which the snapshot is the one query, and the steps are the keys and values.
-
-    With one query, projecting the query back is cheaper than projecting every step to a key, and projecting the
-    weighted mean of the steps is cheaper than projecting every step to a value. The result is the same.
-    """
+    """Multi-head attention in which the snapshot is the one query, and the steps are the keys and values."""
 
     def __init__(self, units: int, width: int, steps: int, heads: int) -> None:
         super().__init__()
@@ -27,18 +23,17 @@ class CrossAttention(nn.Module):
         self.query, self.out = nn.Linear(width, width), nn.Linear(width, width)
         self.key, self.value = nn.Linear(units, width, bias=False), nn.Linear(units, width, bias=False)
 
-    def weights(self, states: Tensor, snapshot: Tensor) -> Tensor:
-        """[n, head, step], from each snapshot's own states."""
-        size = self.query.out_features // self.heads
-        query = self.query(snapshot).view(-1, self.heads, size).transpose(0, 1) / math.sqrt(size)
-        probe: Tensor = query @ self.key.weight.view(self.heads, size, -1)
-        return (probe.transpose(0, 1) @ states.transpose(1, 2)).softmax(dim=-1)
+    def _by_head(self, values: Tensor) -> Tensor:
+        return values.view(-1, values.shape[1], self.heads, self.query.out_features // self.heads)
+
+    def weights(self, states: Tensor, snapshot: Tensor, which: Tensor | None = None) -> Tensor:
+        """[n, step, head]. With one query, products and sums are quicker than a matrix product for each row."""
+        query = self.query(snapshot) / math.sqrt(self.query.out_features // self.heads)
+        return self._by_head(_each(self.key(states), which) * query[:, None]).sum(dim=3).softmax(dim=1)
 
     def forward(self, states: Tensor, snapshot: Tensor, which: Tensor | None) -> Tensor:
-        states = _each(states, which)
-        pooled = (self.weights(states, snapshot) @ states).transpose(0, 1)
-        values = pooled @ self.value.weight.view(self.heads, -1, self.value.in_features).transpose(1, 2)
-        return torch.cat([self.out(values.transpose(0, 1).flatten(1)), snapshot], dim=1)
+        values = self._by_head(_each(self.value(states), which)) * self.weights(states, snapshot, which)[..., None]
+        return torch.cat([self.out(values.sum(dim=1).flatten(1)), snapshot], dim=1)
 
 
 class Mean(nn.Module):

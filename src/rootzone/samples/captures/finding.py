@@ -36,6 +36,8 @@ class Found:
     given: Mapping[str, str] = field(default_factory=dict)
     """The other cells of its row in a manifest."""
     problem: str | None = None
+    slots: Mapping[str, str] = field(default_factory=dict)
+    """As its path has them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,7 @@ class Finder:
     def captures(self) -> list[Found]:
         """A file that looks like one but cannot be placed comes with its `problem`."""
         if self.settings.manifest:
-            return list(self._listed())
+            return [one for one in self._listed() if self.sources.wanted(self.key, one.name)]
         patterns = [getattr(self.settings, key) for key in self.settings.references]
         taken_up = {file for pattern in filter(None, patterns) for _, file in self._files(pattern, strictly=True)}
         taken_up = {part for file in taken_up for part in self._whole(file)}
@@ -74,6 +76,8 @@ class Finder:
         groups: dict[str, tuple[dict[str, str] | None, dict[str, Path]]] = {}
         for match, file in self._files(pattern, folder, strictly=not strays):
             name, given = match
+            if strays and not self.sources.wanted(self.key, name):
+                continue
             if file.name == self._whole(file)[0].name or not _has_header(file, self._whole(file)[0], pattern):
                 groups.setdefault(name, (given, {}))[1][file.name + str(file.parent)] = file
         found = []
@@ -85,7 +89,7 @@ class Finder:
                     replace(one, problem=f"its path does not fit '{pattern}'. Rename it, or correct the `path`.")
                 )
             else:
-                found.append(self._placed(one, given))
+                found.append(self._placed(replace(one, slots=given), given))
         return found
 
     def _whole(self, file: Path) -> tuple[Path, ...]:
@@ -188,21 +192,22 @@ class Finder:
 
     def mask_path(self, found: Found) -> Path | None:
         """Where the study's `masks` would find this capture's; None unless the pattern tells it from all others."""
-        pattern = getattr(self.settings, "masks", None) or ""
-        root, patterns = self.sources.roots(self.table, pattern)
-        if "{name}" not in pattern or not patterns:
+        path = self._filled(found)
+        return path if self._mask_paths[path] == 1 else None
+
+    def _filled(self, found: Found) -> Path | None:
+        root, patterns = self.sources.roots(self.table, getattr(self.settings, "masks", None) or "*")
+        known = {**found.keys, "date": found.keys.get("day"), **found.slots}
+        if not patterns or any(
+            ".." in (value or "") or "/" in (value or "") for key, value in known.items() if f"{{{key}}}" in patterns[0]
+        ):
             return None
-        known = {**found.keys, "date": found.keys.get("day")}
         name = re.sub(r"\{(\w+)\}", lambda slot: known.get(slot[1]) or "*", patterns[0])
-        twins = self._mask_names.get(tuple(known.get(key) for key in re.findall(r"\{(\w+)\}", pattern)), 0)
-        return None if "*" in name or twins > 1 or ".." in known["name"] else root / name  # type: ignore[operator]
+        return None if "*" in name else root / name
 
     @cached_property
-    def _mask_names(self) -> Counter[tuple[str | None, ...]]:
-        keys = [
-            key.replace("date", "day") for key in re.findall(r"\{(\w+)\}", getattr(self.settings, "masks", None) or "")
-        ]
-        return Counter(tuple(one.keys.get(key) for key in keys) for one in self.captures())
+    def _mask_paths(self) -> Counter[Path | None]:
+        return Counter(map(self._filled, self.captures()))
 
     def beside_manifest(self, pattern: str) -> list[Found]:
         try:

@@ -1,0 +1,36 @@
+"""`probe`: reading a study's Modbus probes once, to test their register maps."""
+
+import polars as pl
+from numpy.polynomial.polynomial import polyval
+
+from rootzone.errors import RootzoneError
+from rootzone.extras import needing
+from rootzone.quantities import pretty
+from rootzone.samples.variables import column_of
+from rootzone.study import Study, StudySource, load_study
+
+
+def probe(study: StudySource, name: str | None = None) -> pl.DataFrame:
+    """A row for each variable of every probe, or of the one with this `name`. Nothing is stored."""
+    with needing("live"):
+        from rootzone.live.sources.modbus import read_once
+    study = load_study(study)
+    buses = [bus for bus in study.live.modbus.values() if name is None or name in bus.probes]
+    if not buses:
+        raise RootzoneError(
+            f"{study.label} has no Modbus probe{f' {name!r}' * bool(name)}. Add it under [live.modbus.NAME]."
+        )
+    table = pl.concat((read_once(bus, study.home("live"), name) for bus in buses), how="diagonal_relaxed")
+    units = [pretty(study.variable(variable).unit or "") for variable in table["variable"]]
+    doubts = [_doubt(study, *row) for row in table.select("variable", "value").iter_rows()]
+    return table.with_columns(unit=pl.Series(units), problem=pl.coalesce("problem", pl.Series(doubts, dtype=pl.String)))
+
+
+def _doubt(study: Study, name: str, value: float | None) -> str | None:
+    variable = study.variable(name)
+    if value is None or not (variable.quantity and variable.unit is not None):
+        return None if value is None else "declare its quantity and unit, to have it checked"
+    column, curve = column_of(name, variable), (variable.calibration and variable.calibration.coefficients) or (0, 1)
+    if column.kind.low <= polyval(value, curve) * column.scale + column.offset <= column.kind.high:
+        return None
+    return f"no {column.kind.label} can be this: check the address, type and scale"

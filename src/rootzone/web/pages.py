@@ -1,0 +1,138 @@
+"""The dashboard's pages."""
+
+from collections import defaultdict
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader
+from numpy.polynomial.polynomial import polyval
+
+from rootzone.live.service import Service
+from rootzone.quantities import pretty
+from rootzone.read import zone
+from rootzone.samples.clock import SECOND
+from rootzone.web.api import Body
+from rootzone.web.guard import COOKIE, same, session_of
+from rootzone.web.site import ROOT_ZONE, SitePage
+
+_SHOWN = 4
+
+
+class Login(Body):
+    token: str
+
+
+def _number(value: float | str | None) -> str:
+    if value is None or isinstance(value, str):
+        return value or "–"
+    return (
+        f"{value:,.0f}"
+        if abs(value) >= 100
+        else f"{value:.1f}"
+        if abs(value) >= 10
+        else f"{value:.2f}"
+        if abs(value) >= 0.1
+        else f"{value:.2g}"
+    )
+
+
+def router(service: Service, token: str | None) -> APIRouter:
+    routes, setup, study = APIRouter(include_in_schema=False), service.setup, service.context.study
+    local = zone(setup.clock.timezone)
+
+    def clock(time: int, how: str = "%a %d %b %H:%M") -> str:
+        return datetime.fromtimestamp(time / SECOND, local).strftime(how)
+
+    templates = Environment(loader=PackageLoader("rootzone.web"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    templates.filters |= {
+        "number": _number,
+        "clock": clock,
+    }
+    leaves = any(one.kind == "leaves" for one in study.captures.values())
+    templates.globals |= {"study": study, "has_rig": bool(service.rig), "has_leaves": leaves}
+
+    def page(name: str, **values: Any) -> HTMLResponse:
+        return HTMLResponse(templates.get_template(f"{name}.html").render(board=service.board, here=name, **values))
+
+    @routes.get("/")
+    def overview() -> HTMLResponse:
+        board, alerts, values = service.board, defaultdict(list), _latest(service)
+        for alert in board.alerts:
+            alerts[alert.site].append(alert)
+        for state in board.states:
+            if isinstance(state.value, str) or (
+                setup.records[state.run].layout.logged_targets and state.value is not None
+            ):
+                values[state.site].append(
+                    (state.run if isinstance(state.value, str) else f"{state.target} (est.)", state.value, state.unit)
+                )
+        order = sorted(
+            board.sites, key=lambda site: (not any(a.level == "urgent" for a in alerts[site]), not alerts[site])
+        )
+        return page("overview", sites=[(site, values[site], alerts[site]) for site in order], shared=alerts[""])
+
+    @routes.get("/site")
+    def site(name: str, days: Annotated[int, Query(ge=1, le=31)] = 3) -> HTMLResponse:
+        if name not in service.board.sites:
+            raise HTTPException(404, "There is no such site.")
+        alerts = [alert for alert in service.board.alerts if alert.site == name]
+        return page("site", page=SitePage(setup, service.board, name, days), alerts=alerts)
+
+    @routes.get("/record")
+    def record(site: str = "") -> HTMLResponse:
+        return page("record", sheets=setup.sheets(), chosen=site, now=service.context.now(), pretty=pretty)
+
+    @routes.get("/rig")
+    def rig() -> HTMLResponse:
+        if not service.rig:
+            raise HTTPException(404, "The study has no [live.capture].")
+        return page("rig", status=service.rig.status())
+
+    @routes.get("/mark")
+    def mark() -> HTMLResponse:
+        return page("mark")
+
+    @routes.get("/overlays/{number}.jpg")
+    def overlay(number: int) -> Response:
+        if not (0 <= number < 2**63 and (jpeg := setup.results.overlay(number))):
+            raise HTTPException(404, "There is no such picture.")
+        return Response(jpeg, media_type="image/jpeg")
+
+    @routes.get("/login")
+    def login_page() -> HTMLResponse:
+        return HTMLResponse(templates.get_template("login.html").render())
+
+    @routes.post("/login")
+    def login(given: Login, request: Request, response: Response) -> dict[str, str]:
+        if not (token and same(given.token.strip(), token)):
+            raise HTTPException(401, "That is not the token.")
+        secure = request.url.scheme == "https"
+        response.set_cookie(COOKIE, session_of(token), 400 * 86_400, httponly=True, samesite="lax", secure=secure)
+        return {"next": "/"}
+
+    return routes
+
+
+def _latest(service: Service) -> dict[str, list[tuple[str, float | str, str]]]:
+    """By site, its first probes' last readings, if they are plausible."""
+    setup, found = service.setup, defaultdict[str, list[tuple[str, float | str, str]]](list)
+    readings = setup.context.store.latest(setup.context.now())
+    columns = {
+        name: column
+        for name in {one.variable for one in readings}
+        if (column := setup.column(name)).quantity in ROOT_ZONE
+    }
+    curves = {name: (c := setup.study.variable(name).calibration) and c.coefficients for name in columns}
+    order = {
+        name: (ROOT_ZONE.index(str(column.quantity)), column.depth_cm or 0, name) for name, column in columns.items()
+    }
+    for site, name, _, raw in sorted(
+        (one for one in readings if one.variable in columns), key=lambda one: order[one.variable]
+    ):
+        column, value = columns[name], float(polyval(raw, curve)) if (curve := curves[name]) else raw
+        plausible = column.kind.low <= value * column.scale + column.offset <= column.kind.high
+        if len(found[site]) < _SHOWN:
+            found[site].append((name, value if plausible else "?", pretty(column.unit)))
+    return found

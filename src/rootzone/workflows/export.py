@@ -1,0 +1,46 @@
+"""`export`: the live store as a table."""
+
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
+
+import polars as pl
+
+from rootzone.errors import RootzoneError, suggest
+from rootzone.runs.writing import staged, write_csv
+from rootzone.store import SHARED, Store
+from rootzone.store.results import Prediction
+
+
+def export(
+    source: str | PathLike[str], out: str | PathLike[str], *, table: str = "readings", overwrite: bool = False
+) -> int:
+    """Write a store's `readings`, its `predictions` or a sheet of observations to CSV or Parquet. Returns the rows."""
+    out = Path(out)
+    if out.suffix.lower() not in {".csv", ".parquet"}:
+        raise RootzoneError(f"{out}: end the name in .csv or .parquet.")
+    if out.exists() and (not overwrite or out.samefile(source)):
+        raise RootzoneError(f"{out} exists already. Choose another file, or pass --overwrite.")
+    with closing(Store(Path(source), create=False)) as store:
+        rows = _table(store, table).with_columns(pl.col("site").replace(SHARED, None))
+    if out.suffix.lower() == ".csv":
+        write_csv(rows.with_columns(pl.selectors.datetime().dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z")), out)
+    else:
+        with staged(out) as new:
+            rows.write_parquet(new)
+    return len(rows)
+
+
+def _table(store: Store, name: str) -> pl.DataFrame:
+    if name == "readings":
+        return store.log()
+    if name == "predictions":
+        numbers = dict.fromkeys(["time", "origin"], pl.Int64) | dict.fromkeys(["value", "low", "high"], pl.Float64)
+        schema = dict.fromkeys(Prediction._fields, pl.String) | numbers
+        rows = pl.DataFrame(store.database.rows("SELECT * FROM predictions"), schema, orient="row")
+        return rows.with_columns(pl.col("time", "origin").cast(pl.Datetime("us", "UTC")))
+    if name not in store.sheets():
+        raise RootzoneError(
+            f"The store has no table '{name}'. {suggest(name, ['readings', 'predictions', *store.sheets()])}"
+        )
+    return store.observations(name)
