@@ -4,7 +4,7 @@
 
 Each day is advised by `supply_advice` from logs that are cut at the midnight before it, apart from the light that is
 said to be known. That light is what was later measured: a perfect forecast, which no grower has. The truth is supply
-less drain. The settings were chosen on Reference.
+less drain. The settings were chosen on Reference. Digilog's last day, with 60 L/m² and no drain, is left out.
 """
 
 import sys
@@ -26,7 +26,7 @@ LAMPS = ("ElecHigh", "ElecLow")
 KNOWN = {"sun and lamps known": ("Iglob", *LAMPS), "sun known": ("Iglob",), "lamps known": LAMPS, "neither known": ()}
 BOOK = 0.0017 * 86_400 / 1e4
 """L/m² in a day for each W/m² of its mean sun, at 1.7 mL per J/cm²."""
-FIRST_DAY = 14
+FIRST_DAY, IMPOSSIBLE = 14, 30
 
 
 def on_the_eve(data: Dataset, site: str, day: int, known: tuple[str, ...]) -> Dataset:
@@ -54,7 +54,7 @@ def backtest(data: Dataset, site: str) -> pl.DataFrame:
             row = supply_advice(on_the_eve(data, site, days[i], known), data.study.advice).row(0, named=True)
             kept = 1 - row["drain_share"] / 100
             own.append({"method": method, "value": row["uptake"], "low": row["low"] * kept, "high": row["high"] * kept})
-        if np.isfinite([uptake[i], *simple.values()]).all():
+        if np.isfinite([uptake[i], *simple.values()]).all() and uptake[i] < IMPOSSIBLE:
             rows += [one | {"truth": uptake[i]} for one in own]
     return pl.DataFrame(rows)
 

@@ -1,4 +1,4 @@
-"""A water balance of one root zone, fitted to its last days: water raises it, light and time lower it, and it overflows.
+"""A root zone's water balance, fitted to its last days: water raises it, light and time lower it, and it overflows.
 
 Logged irrigation follows the light, so a learned model sees the two cancel and may credit neither. A balance cannot
 do that, which makes it the check on a model that is asked about other irrigation than the usual.
@@ -87,7 +87,7 @@ class Bucket:
 
 
 def _light(batch: Batch, i: int) -> tuple[Floats, Floats, bool]:
-    """The light of the history and of the horizon, and whether that is known. Gaps get the usual for their time of day."""
+    """The light of the history and of the horizon, and whether that is known. Gaps get what is usual at their hour."""
     layout, clock = batch.layout, batch.layout.clock
     local = batch.local_time[i] + np.arange(1 - layout.history, layout.horizon + 1) * clock.step - clock.step // 2
     light = np.full(len(local), np.nan)

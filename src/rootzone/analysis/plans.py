@@ -140,6 +140,11 @@ def compare_plans(
     cases = list(_cases(samples, plans, column))
     if not cases:
         return Compared(pl.DataFrame(schema=SCHEMA), pl.DataFrame(schema=_CURVES))
+    if any(case.left_out for case in cases) and not any(case.water.any() for case in cases):
+        raise RootzoneError(
+            f"No shot of the plans falls within the forecast, which runs {_span(layout, int(samples.time.max()))}. "
+            "Correct their times, or write them as times of day, such as 08:30."
+        )
     batch = samples.batch().take(np.array([case.sample for case in cases]))
     water = np.array([case.water for case in cases])
     answers, half, none = (predictor.answer(with_water(batch, water * share, study)) for share in (1, 0.5, 0))
@@ -148,8 +153,8 @@ def compare_plans(
     for sample in {case.sample for case in cases}:
         own = np.flatnonzero([case.sample == sample for case in cases])
         overruled = _overrule(batch, own, water, answers, none)
-        balanced[np.ix_(own, [k for k, wrong in overruled.items() if wrong])] = True
-        for i in own:
+        balanced[own] = [overruled.get(k, False) for k in range(len(layout.targets))]
+        for i in own.tolist():
             # The right direction is no proof of the right size: that takes the balance.
             responds[i] = False if balanced[i].any() or responds[i] is False else (bool(overruled) or None)
     for i, case in enumerate(cases):
@@ -270,11 +275,8 @@ def _on_plan(case: _Case, beyond: list[str] | None, batch: Batch, i: int) -> lis
     elif beyond:
         words.append(f"Outside what the model has seen: {'; '.join(beyond)}.")
     if case.left_out:
-        start, end = (
-            spoken_time(int(batch.time[i]) + n * layout.clock.step, zone(layout.clock.timezone))
-            for n in (0, layout.horizon)
-        )
-        words.append(f"Left out: {case.left_out} shot(s) outside the forecast, which runs from {start} to {end}.")
+        span = _span(layout, int(batch.time[i]))
+        words.append(f"Left out: {case.left_out} shot(s) outside the forecast, which runs {span}.")
     ahead = [layout.series[k] for k in layout.known_ahead]
     lacking = np.isnan(batch.future[i]).all(axis=0)
     if names := [
@@ -284,6 +286,12 @@ def _on_plan(case: _Case, beyond: list[str] | None, batch: Batch, i: int) -> lis
     ]:
         words.append(f"No future values of {', '.join(names)}, so the intervals are wider.")
     return words
+
+
+def _span(layout: Layout, time: int) -> str:
+    clock = layout.clock
+    start, end = (spoken_time(time + n * clock.step, zone(clock.timezone)) for n in (0, layout.horizon))
+    return f"from {start} to {end}"
 
 
 def _outcome(

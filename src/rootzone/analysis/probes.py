@@ -36,6 +36,7 @@ _LEVEL, _FEWEST_HOURS = 0.9, 16
 _SURE = 1.0
 """The log of the odds at which one of two probes takes the blame."""
 _MODEL_SIGMAS = 5.0
+_CURE = "Check it by hand, and its dripper."
 _SHORTEST_STUCK, _FEWEST_STUCK, _LIVELY_HOURS = 12, 12, 7 * 24
 
 
@@ -78,7 +79,7 @@ def probe_flags(
     flat = _stuck(probes)
     rows = [
         (i, "stuck", probes.time(flat[i]), f"has read {_last(probes, i)} for {flat[i]} h. Check its cable and logger.")
-        for i in np.flatnonzero(flat)
+        for i in np.flatnonzero(flat).tolist()
     ]
     rows += _Watch(probes, flat > 0, groups, depths or {}).drifting()
     found = [(probes.site[i], probes.variable[i], *row, f"{probes.variable[i]} {words}") for i, *row, words in rows]
@@ -186,9 +187,9 @@ class _Sets:
 
 
 class _Watch:
-    """Arrays [probe, end, span] are about the `_SPANS` of days that end at the last midnight, the one before, and so on.
+    """Arrays [probe, end, span] are about the `_SPANS` of days that end at the last midnight, and at each before.
 
-    Days are those of UTC and each end looks equally far back, so what was found for a day stays found without any state.
+    Days are those of UTC and each end looks equally far back, so a day's finding stands without any state.
     """
 
     def __init__(
@@ -203,7 +204,7 @@ class _Watch:
         bridge(self.level[..., None], 2)
         self.miss = _quantile((sound - probes.expected)[:, whole].reshape(-1, _WHOLE, 24))
 
-        live = ~np.isnan(self.level[:, -_HELD - 1 :]).all(axis=1)
+        live = np.asarray(~np.isnan(self.level[:, -_HELD - 1 :]).all(axis=1))
         like = [(q, depths.get(n)) for q, n in zip(probes.quantity, probes.variable, strict=True)]
         group = ["" if groups is None else groups.get(site) for site in probes.site]
 
@@ -289,7 +290,9 @@ class _Watch:
         surprise = min((daily, daily - outside), key=lambda one: np.nan_to_num(_scatter(mean(one, axis=0))))
         spread = np.fmax(_scatter(mean(surprise, axis=0)) * days**0.75, self.least[i] / 4)
         own, other = np.log1p((np.nansum(surprise[:, window], axis=1) / spread) ** 2 / 4)
-        against = np.nan_to_num([self._unexpected(k, days + back)[1] for k in (i, j)]) * np.sign([gap, -gap])
+        shift, errors = np.nan_to_num([self._unexpected(k, days + back) for k in (i, j)]).T * np.sign([gap, -gap])
+        # A forecast that starts from the probe follows it, and its small misses only repeat the evidence above.
+        against = np.where(shift > abs(gap) / 3, errors, 0)
         return float(2.5 * (own - other) - np.diff(against.clip(0, 3) ** 2)[0] / 2)
 
     def _unexpected(self, i: int, days: int) -> tuple[float, float]:
@@ -322,9 +325,6 @@ class _Watch:
             whom = probes.variable[other] + f" at {probes.site[other]}" * (probes.site[other] != probes.site[i])
         words = f"has {'risen' if gap > 0 else 'fallen'} {self._amount(i, gap)} against {whom} in {days} days."
         return f"{words} {_CURE}" if sure else f"{words} Either may be the one that moved. Check both by hand."
-
-
-_CURE = "Check it by hand, and its dripper."
 
 
 def _screened(probes: _Probes) -> Floats:

@@ -34,7 +34,7 @@ _SUN = ("solar_radiation", "radiation_sum", "par", "light_integral")
 _FEWEST, _FEWEST_FOR_SLOPES, _FEWEST_ERRORS = 3, 6, 9
 _SLOPES, _LEVEL, _LATEST = 14.0, 3.0, 1.0
 """Half-lives in days: of the fit, of the size of its errors, and of the light and the misses that carry on."""
-_LONGEST_SILENCE = 7
+_LONGEST_SILENCE, _SMALLEST = 7, 0.75
 _UNCHECKED = 0.5
 """The range, as a share of the uptake, until there are errors to set it by."""
 _WIDEST_ROWS = 3 * HOUR
@@ -114,10 +114,12 @@ def next_uptake(uptake: Floats, light: Floats) -> Uptake | None:
     said = np.array([_foretold(uptake[: day - ahead], light[: day - ahead], light[day], known) for day in days])
     if np.isnan(value := said[-1, 0]):
         return None
-    # Errors grow with the crop, but not to nothing on a dark day.
-    size = (said[:, 0] + said[:, 2]) / 2 + 1e-9
+    # Errors grow with the crop; but those of days with next to no uptake would be without bound as shares of it.
+    size = np.maximum(said[:, 2], _SMALLEST * np.nanmax(said[:, 2])) + 1e-9
     errors = np.abs(said[:-1, :2] - uptake[days[:-1], None]) / size[:-1, None]
-    errors = np.sort(errors[~np.isnan(errors[:, 0])], axis=0)
+    # The first days were foretold without slopes, which is another method.
+    behind = np.r_[0, np.cumsum(~np.isnan(uptake))][days[:-1] - ahead]
+    errors = np.sort(errors[~np.isnan(errors[:, 0]) & (behind >= _FEWEST_FOR_SLOPES)], axis=0)
     if checked := len(errors) >= _FEWEST_ERRORS:
         share = errors[int(np.ceil(0.9 * (len(errors) + 1))) - 1].max()
     else:

@@ -17,6 +17,7 @@ from rootzone.samples.loading import read_dataset
 from rootzone.samples.sources import Data, Sources
 from rootzone.study import Study, StudySource, load_study
 from rootzone.study.advice import Advice
+from rootzone.study.data import Variable
 from rootzone.workflows.advise import feed, water
 from rootzone.workflows.advise.classes import check_warned, class_warnings
 from rootzone.workflows.predict import predict
@@ -138,6 +139,9 @@ def _of_run(record: Record, data: Data, settings: Advice, plans: Any) -> Advised
 def _with_dry_times(found: Advised, record: Record, data: Data, settings: Advice) -> Advised:
     targets = [target.name for target in record.layout.targets]
     named = {name for one in (settings, *settings.stages.values()) for name in one.dry}  # type: ignore[attr-defined]
+    # A file of settings may serve several runs, so any variable of the study may have a threshold.
+    for name in sorted(name for name in named - set(targets) if record.study.variable(name) == Variable()):
+        raise RootzoneError(f"`advice.dry` names '{name}', which is no variable of this run. {suggest(name, targets)}")
     if named & set(targets):
         forecast = predict(record, data, None, None, False)
         found = replace(found, dry=water.dry_table(forecast, settings, found.timezone))
