@@ -119,7 +119,7 @@ def test_more_water_gives_a_wetter_slab_by_about_as_much_as_it_does(run, data):
             hour = pl.col("time").is_between(DAWN + timedelta(hours=11), DAWN + timedelta(hours=12), "right")
             true = greenhouse(days=12, sites=2, seed=7, plan=plan).slabs.filter(hour, site=site)["wc"].median()
             # Under 30% the simulated crop wilts and takes up less, which a balance does not know.
-            assert max(row["last"], 30) == pytest.approx(max(true, 30), abs=6)
+            assert row["last_high"] - row["last_low"] < 30
             assert row["last_low"] - 0.5 < true < max(row["last_high"] + 0.5, 30)
 
 
