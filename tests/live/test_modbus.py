@@ -3,7 +3,9 @@ from contextlib import contextmanager
 import pytest
 from live_support import HOST, Probes, context_in, free_port, running, serial_cable, stored, until
 from pydantic import ValidationError
+from typer.testing import CliRunner
 
+from rootzone.cli import app
 from rootzone.errors import RootzoneError
 from rootzone.live.sources import modbus
 from rootzone.live.sources.registers import blocks, decoded, devices
@@ -89,6 +91,22 @@ def test_reading_once_uses_all_four_tables_and_only_reads(tmp_path, kind):
         ("p", "A", "ec", [0, 0x4060], 3.5, None),
     ]
     assert server.requests == [(7, 1, 2, 1), (7, 2, 1, 1), (7, 3, 0, 2), (7, 4, 0, 2)]
+
+
+def test_the_probe_command_prints_values_and_fails_for_a_silent_probe(tmp_path):
+    with served("tcp", THREE) as (server, _):
+        (study := tmp_path / "study.toml").write_text(
+            f"""[live.modbus.row]
+            host = "{HOST}"
+            port = {server.port}
+            timeout = "400ms"
+            maps.slab.wc = {{ address = 0, scale = 0.1 }}
+            probes = {{ a = {{ id = 1, map = "slab" }}, b = {{ id = 9, map = "slab", site = "B" }} }}"""
+        )
+        one, both = (CliRunner().invoke(app, ["probe", str(study), *name]) for name in (["a"], []))
+    assert (one.exit_code, both.exit_code) == (0, 1)
+    assert "wc = 65.3" in one.output
+    assert "b (B): wc = no value" in both.output
 
 
 def test_each_problem_is_told_beside_its_variable(tmp_path):

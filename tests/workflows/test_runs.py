@@ -32,7 +32,7 @@ def test_moved_and_without_its_data_a_run_gives_the_same(fitted, copy):
 
 def test_a_run_describes_itself(copy):
     manifest = json.loads((copy / "run.json").read_text(encoding="utf-8"))
-    assert (manifest["format"], manifest["study"]["task"]["horizon"]) == (1, "4h")
+    assert (manifest["format"], manifest["study"]["task"]["horizon"]) == (2, "4h")
     assert [len(digest) for digest in manifest["about"]["inputs"].values()] == [64]
     assert {path.suffix for path in copy.rglob("*.*")} == {
         ".json",
@@ -46,7 +46,7 @@ def test_a_run_describes_itself(copy):
 
 
 def test_a_newer_format_is_refused(copy):
-    (copy / "run.json").write_text('{"format": 2}')
+    (copy / "run.json").write_text('{"format": 99}')
     with pytest.raises(RootzoneError, match="Upgrade rootzone"):
         rootzone.load(copy)
 

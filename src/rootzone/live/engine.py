@@ -79,15 +79,14 @@ class Engine:
 
     def predict(self, *, estimates: bool) -> None:
         for name, record in self.setup.records.items():
-            if record.layout.horizon or estimates:
+            if record.layout.horizon or (estimates and not reads_captures(self.setup, record)):
                 self.guarded(f"run {name}", partial(self._forecast if record.layout.horizon else self._estimate, name))
 
     def _forecast(self, name: str) -> None:
         self.setup.results.put_forecasts(run_now(self.setup, name))
 
     def _estimate(self, name: str) -> None:
-        if not reads_captures(self.setup, self.setup.records[name]):
-            self.setup.results.put(run_now(self.setup, name))
+        self.setup.results.put(run_now(self.setup, name))
 
     def post(self, ahead: Outlook, *, tell: bool = True) -> None:
         setup, now = self.setup, self.setup.context.now()

@@ -9,7 +9,7 @@ from numpy.polynomial.polynomial import polyval
 
 from rootzone.analysis.daily import SCHEMA, daily_figures, with_figures
 from rootzone.analysis.probes import WATCHED, probe_flags
-from rootzone.analysis.supply import supply_advice, supply_variables
+from rootzone.analysis.supply import SUPPLY_DAYS, supply_advice, supply_variables
 from rootzone.ions import IONS
 from rootzone.live.board import Outlook
 from rootzone.live.running import dataset_for
@@ -21,7 +21,7 @@ from rootzone.workflows.advise import estimates_ions, feed_tables
 
 _WATER = ("irrigation", "drain", "irrigation_volume", "drain_volume")
 _DAILY = ("water_content", *_WATER, "solar_radiation")
-_DAYS_SHOWN, _DAYS_OF_SUPPLY = 8, 30
+_DAYS_SHOWN = 8
 
 
 def outlook(setup: Setup, guarded: Callable[[str, Callable[[], pl.DataFrame]], pl.DataFrame | None]) -> Outlook:
@@ -48,7 +48,7 @@ def _supply(setup: Setup) -> pl.DataFrame:
     if not names:
         return pl.DataFrame()
     light = [name for name in names if setup.study.quantity(name) not in _WATER]  # tomorrow's may be known
-    window = Window(setup.context.store, now - _DAYS_OF_SUPPLY * DAY, now, setup.study.needed(tuple(light)))
+    window = Window(setup.context.store, now - SUPPLY_DAYS * DAY, now, setup.study.needed(tuple(light)))
     return supply_advice(setup.dataset(window, names, sheets=False), setup.study.advice)
 
 
@@ -83,7 +83,9 @@ def _flags(setup: Setup) -> pl.DataFrame:
         return pl.DataFrame()
     by, sites = study.live.group, setup.sites()
     groups = dict(zip(sites, setup.attributes.attribute(by, sites), strict=True)) if by and setup.attributes else None
-    return probe_flags(pl.concat(parts), now, {name: column.quantity for name, column in columns.items()}, groups)
+    quantities = {name: column.quantity for name, column in columns.items()}
+    depths = {name: (column.depth_cm, column.of) for name, column in columns.items()}
+    return probe_flags(pl.concat(parts), now, quantities, groups, depths=depths)
 
 
 def _expected(setup: Setup, name: str, sites: list[str], now: int) -> pl.DataFrame:

@@ -139,11 +139,12 @@ class Setup:
         """Found where the service's study says, and measured as the run's were."""
         own = self.context.study.captures
         found = {}
+        shared = {key for key in own.keys() & study.captures.keys() if own[key].kind == study.captures[key].kind}
         for key, placed in own.items():
-            if (trained := study.captures.get(key)) and trained.kind == placed.kind:
+            if key in shared:
                 where = {name: getattr(placed, name) for name in (*placed.placing, *placed.references, "regions")}
-                found[key] = trained.model_copy(update=where)
-            else:
+                found[key] = study.captures[key].model_copy(update=where)
+            elif not shared:  # otherwise it is another run's camera
                 found[study.task.photo if placed.kind == "photo" and study.task.photo else key] = placed
         return found
 

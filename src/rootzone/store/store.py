@@ -80,7 +80,8 @@ class Store:
 
     def latest(self, until: int) -> list[Reading]:
         """Each channel's last reading. What lies after `until` is a plan or a weather forecast."""
-        query = """SELECT site, variable, time, value FROM channels c JOIN readings r ON r.channel = c.id
+        # CROSS fixes the order of the tables. Left to itself, SQLite scans every reading.
+        query = """SELECT site, variable, time, value FROM channels c CROSS JOIN readings r ON r.channel = c.id
             AND r.time = (SELECT max(time) FROM readings WHERE channel = c.id AND time <= ?)"""
         return [Reading(*row) for row in self.database.rows(query, (until,))]
 

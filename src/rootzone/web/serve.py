@@ -51,6 +51,8 @@ def listening(host: str, port: int, token: str | None) -> Iterator[tuple[socket.
     except (OSError, OverflowError) as error:
         raise RootzoneError(f"Cannot listen on {host}, port {port}: {error}. Choose another with --port.") from None
     with listener:
+        # asyncio sets this only on sockets that name their protocol. Without it, answers wait 40 ms for an ACK.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         yield listener, token
 
 
