@@ -96,7 +96,8 @@ def test_reading_once_uses_all_four_tables_and_only_reads(tmp_path, kind):
 def test_the_probe_command_prints_values_and_fails_for_a_silent_probe(tmp_path):
     with served("tcp", THREE) as (server, _):
         (study := tmp_path / "study.toml").write_text(
-            f"""[live.modbus.row]
+            f"""variables.wc = {{ quantity = "water_content", unit = "%" }}
+            [live.modbus.row]
             host = "{HOST}"
             port = {server.port}
             timeout = "400ms"
@@ -104,7 +105,7 @@ def test_the_probe_command_prints_values_and_fails_for_a_silent_probe(tmp_path):
             probes = {{ a = {{ id = 1, map = "slab" }}, b = {{ id = 9, map = "slab", site = "B" }} }}"""
         )
         one, both = (CliRunner().invoke(app, ["probe", str(study), *name]) for name in (["a"], []))
-    assert (one.exit_code, both.exit_code) == (0, 1)
+    assert (one.exit_code, both.exit_code) == (0, 1), one.exception
     assert "wc = 65.3" in one.output
     assert "b (B): wc = no value" in both.output
 
