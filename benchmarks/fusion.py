@@ -33,7 +33,7 @@ from rootzone.simulate.greenhouse import greenhouse
 from rootzone.study import load_study
 from rootzone.workflows.cases import Planner
 
-EPOCHS = 30
+EPOCHS = 15
 
 
 class Attention(nn.Module):

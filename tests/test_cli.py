@@ -68,7 +68,7 @@ def test_explain_writes_its_page(demo):
         ({"variables": {"wc": WC | {"unit": "m3/m3"}}}, ["log.csv", "Correct its `unit`"]),
         ({"variables": {"wc": {"quantity": "water_content"}}}, ["study.toml", "needs its unit"]),
         ({"task": {"history": "60d"}}, ["log.csv", "too little data", "shorten `history`"]),
-        ({"model": "lstm"}, ["study.toml", "Did you mean 'cnn_lstm'"]),
+        ({"model": "cnn_lstn"}, ["study.toml", "Did you mean 'cnn_lstm'"]),
     ],
 )
 def test_bad_input_gets_one_message_and_leaves_nothing(tmp_path, changes, words):

@@ -58,7 +58,7 @@ def test_grids_multiply_and_sweeps_add():
         "grid": {"model": {"name": ["ridge", "xgboost"]}, "task.inputs": [["rain", "air"], []]},
         "sweep": {"task.history": ["2h"]},
     }
-    assert list(load_study(bucket_study(compare={"a": table})).compare["a"].variations()) == [
+    assert [place.row for place in load_study(bucket_study(compare={"a": table})).compare["a"].variations()] == [
         "ridge, inputs = rain + air",
         "ridge, inputs = none",
         "xgboost, inputs = rain + air",
@@ -85,8 +85,9 @@ def test_refusals(table, message):
 def test_the_ions_recipe_varies_what_the_paper_did(full):
     tables = load_study(ion_study(recipe="ions")).compare
     structure, settings = (list((t.at_full_size() if full else t).variations()) for t in tables.values())
+    varied = {place.row.split(" = ")[0] for place in settings[1:]}
     assert len(structure) == 4
-    assert {case.split(" = ")[0] for case in settings[1:]} == {"step", "history", "units", "layers", "learning_rate"}
+    assert varied == {"step", "history", "units", "layers", "learning_rate"}
 
 
 def test_a_users_own_summary_is_not_taken_for_a_stopped_comparison(tmp_path):
