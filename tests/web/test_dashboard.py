@@ -15,6 +15,8 @@ def test_what_needs_attention_comes_first_and_nothing_is_broken(greenhouse, page
     expect(page.locator(".site", has_text="slab-3")).to_contain_text("drought")
     levels = [card.get_attribute("class").split()[-1] for card in page.locator(".site").all()]
     assert levels == sorted(levels, key=["urgent", "warning", "fine"].index)
+    names = page.locator(".site").get_by_role("heading").all_inner_texts()
+    assert names.index("slab-3") < names.index("slab-4")
     assert not any(service.context.health.values())
 
 

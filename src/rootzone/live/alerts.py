@@ -29,12 +29,16 @@ def ago(span: int) -> str:
 
 
 def alerts(setup: Setup, answers: Sequence[Prediction], dry: pl.DataFrame, outlook: Outlook) -> list[Alert]:
-    """The urgent ones first."""
     broken = (
         Alert(name, SHARED, "warning", f"{name}: {why}") for name, why in dict(setup.context.health).items() if why
     )
     found = [*_dry(setup, dry), *_classes(setup, answers), *_stale(setup), *_probes(outlook), *_feed(outlook), *broken]
-    return sorted(found, key=lambda alert: alert.level != "urgent")
+    return sorted(found, key=priority)
+
+
+def priority(alert: Alert) -> int:
+    """Low comes first: what is urgent, then plants at risk, then faults, then the routine changes of the feed."""
+    return 0 if alert.level == "urgent" else {"dry": 1, "class": 1, "feed": 3}.get(alert.key.partition(" ")[0], 2)
 
 
 def _stale(setup: Setup) -> Iterator[Alert]:

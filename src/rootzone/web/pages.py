@@ -1,5 +1,6 @@
 """The dashboard's pages."""
 
+import math
 from collections import defaultdict
 from datetime import datetime
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader
 from numpy.polynomial.polynomial import polyval
 
+from rootzone.live.alerts import priority
 from rootzone.live.service import Service
 from rootzone.quantities import pretty
 from rootzone.read import zone
@@ -68,9 +70,7 @@ def router(service: Service, token: str | None) -> APIRouter:
                 values[state.site].append(
                     (state.run if isinstance(state.value, str) else f"{state.target} (est.)", state.value, state.unit)
                 )
-        order = sorted(
-            board.sites, key=lambda site: (not any(a.level == "urgent" for a in alerts[site]), not alerts[site])
-        )
+        order = sorted(board.sites, key=lambda site: min(map(priority, alerts[site]), default=math.inf))
         return page("overview", sites=[(site, values[site], alerts[site]) for site in order], shared=alerts[""])
 
     @routes.get("/site")
