@@ -1,7 +1,7 @@
 """From a raw cube and its references to the calibrated canopy spectrum, beside PlantCV. The cubes are simulated.
 
-    python -m venv /tmp/plantcv && /tmp/plantcv/bin/pip install plantcv
-    python benchmarks/cubes.py /tmp/plantcv/bin/python
+    python -m venv .venv-peers && .venv-peers/bin/pip install plantcv
+    python benchmarks/cubes.py .venv-peers/bin/python
 
 Each run is a process of its own, and the sides take turns. The median time counts, without imports and with the files
 in the page cache; memory is the peak resident size, with imports. Linux only. It writes 2 GB to the temporary folder.
