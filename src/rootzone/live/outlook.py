@@ -69,8 +69,7 @@ def _flags(setup: Setup) -> pl.DataFrame:
         return pl.DataFrame()
     parts = []
     for (name,), own in store.hourly(columns, now - WATCHED, now).partition_by("variable", as_dict=True).items():
-        column, calibration = columns[name], study.variable(name).calibration
-        curve = (calibration and calibration.coefficients) or (0, 1)
+        column, curve = columns[name], study.variable(name).curve
         own = own.with_columns(
             pl.Series(key, polyval(own[key].to_numpy(), curve) * column.scale + column.offset)
             for key in ("value", "low", "high")

@@ -30,7 +30,7 @@ def _doubt(study: Study, name: str, value: float | None) -> str | None:
     variable = study.variable(name)
     if value is None or not (variable.quantity and variable.unit is not None):
         return None if value is None else "declare its quantity and unit, to have it checked"
-    column, curve = column_of(name, variable), (variable.calibration and variable.calibration.coefficients) or (0, 1)
-    if column.kind.low <= polyval(value, curve) * column.scale + column.offset <= column.kind.high:
+    column = column_of(name, variable)
+    if column.kind.low <= polyval(value, variable.curve) * column.scale + column.offset <= column.kind.high:
         return None
     return f"no {column.kind.label} can be this: check the address, type and scale"

@@ -138,6 +138,11 @@ class Variable(Section):
     mean_of: Names = ()
     """Replicate probes. Those not declared themselves take this variable's settings."""
 
+    @property
+    def curve(self) -> tuple[float, ...]:
+        """The polynomial from a raw reading to the declared unit. It changes nothing where none is known."""
+        return (self.calibration and self.calibration.coefficients) or (0, 1)
+
     @model_validator(mode="before")
     @classmethod
     def _element(cls, given: Any) -> Any:

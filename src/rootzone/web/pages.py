@@ -124,14 +124,14 @@ def _latest(service: Service) -> dict[str, list[tuple[str, float | str, str]]]:
         for name in {one.variable for one in readings}
         if (column := setup.column(name)).quantity in ROOT_ZONE
     }
-    curves = {name: (c := setup.study.variable(name).calibration) and c.coefficients for name in columns}
+    curves = {name: setup.study.variable(name).curve for name in columns}
     order = {
         name: (ROOT_ZONE.index(str(column.quantity)), column.depth_cm or 0, name) for name, column in columns.items()
     }
     for site, name, _, raw in sorted(
         (one for one in readings if one.variable in columns), key=lambda one: order[one.variable]
     ):
-        column, value = columns[name], float(polyval(raw, curve)) if (curve := curves[name]) else raw
+        column, value = columns[name], float(polyval(raw, curves[name]))
         plausible = column.kind.low <= value * column.scale + column.offset <= column.kind.high
         if len(found[site]) < _SHOWN:
             found[site].append((name, value if plausible else "?", pretty(column.unit)))

@@ -8,52 +8,25 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
 
 from rootzone.errors import RootzoneError, suggest
 from rootzone.live.capture.commands import Camera, Sensor
-from rootzone.live.capture.files import Stop, check_apart, destination
+from rootzone.live.capture.files import Stop
 from rootzone.live.capture.gantry import Aborted, Gantry, Unreachable, route, spoken
 from rootzone.live.capture.positions import read_positions
 from rootzone.live.capture.schedule import following
+from rootzone.live.capture.sensors import sensors_of
+from rootzone.live.capture.status import Entry, State, Status
 from rootzone.live.context import Context
 from rootzone.read import zone
 from rootzone.samples.clock import DAY, SECOND, micros
-from rootzone.study.live.capture import CaptureControl, Command, Point
+from rootzone.study.live.capture import CaptureControl, Point
 from rootzone.study.section import duration
 
-State = Literal["idle", "moving", "capturing", "stopped"]
 TOPIC, GANTRY = "rig", "gantry"
 """The topic of the rig's notes; and the gantry's name in `Context.health`, beside `capture NAME` for each sensor."""
 JOURNAL_LINES = 200
 _TICK_SECONDS, _RETRY_SECONDS, _FAREWELL_SECONDS = 0.05, 0.5, 10
-
-
-@dataclass(frozen=True)
-class Entry:
-    time: int
-    text: str
-
-
-@dataclass(frozen=True)
-class Status:
-    state: State
-    site: str | None
-    """Where the job is going or capturing; when idle, where the gantry hovers."""
-    position: Point | None
-    """In metres, as the PLC last reported it."""
-    progress: tuple[int, int] | None
-    """The job's stops that are done, and all of them. None without a job."""
-    next_time: int | None
-    """Of the schedule, in microseconds since 1970."""
-    dry_run: bool
-    sites: tuple[str, ...]
-    journal: tuple[Entry, ...]
-    """The oldest first."""
-    stopped_because: str | None
-    stop_pending: bool
-    """The PLC has not yet confirmed a stop, so the gantry may still be moving."""
-    has_gantry: bool
 
 
 @dataclass
@@ -76,7 +49,7 @@ class Rig:
     def __init__(self, settings: CaptureControl, context: Context, cameras: Mapping[str, Camera] | None = None) -> None:
         self._settings, self._context = settings, context
         self._points = read_positions(settings, context.home)
-        self._sensors = _sensors(settings, context, cameras or {}, tuple(self._points))
+        self._sensors = sensors_of(settings, context, cameras or {}, tuple(self._points))
         self._gantry = Gantry(settings.gantry) if settings.gantry else None
         if settings.schedule and not context.study.timezone:
             raise RootzoneError(
@@ -389,20 +362,3 @@ class Rig:
 
 def _worded(error: Exception) -> str:
     return str(error) if isinstance(error, RootzoneError) else f"{type(error).__name__}: {error}"
-
-
-def _sensors(
-    settings: CaptureControl, context: Context, cameras: Mapping[str, Camera], sites: tuple[str, ...]
-) -> list[Sensor]:
-    study = context.study
-    triggers: dict[str, Command | Camera] = {**settings.commands, **cameras}
-    if not triggers:
-        raise RootzoneError('`live.capture` has no `commands`. Add one, such as thermal.run = ["snap", "{file}"].')
-    for name in sorted(triggers.keys() - study.captures.keys()):
-        cure = suggest(name, study.captures) if study.captures else "Add that table, with its `kind` and `path`."
-        raise RootzoneError(f"`live.capture.commands.{name}`: {study.label} has no [captures.{name}]. {cure}")
-    sensors = [Sensor(destination(study, name, context.home), one, context.home) for name, one in triggers.items()]
-    for sensor in sensors:
-        sensor.destination.check(sites)
-    check_apart([sensor.destination for sensor in sensors], sites[0])
-    return sensors

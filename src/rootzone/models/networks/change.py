@@ -1,8 +1,5 @@
 """Training of the change networks, whose inputs and forward pass are in `models.change`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -11,7 +8,7 @@ from rootzone.models.change.examples import Examples
 from rootzone.models.change.features import Inputs
 from rootzone.models.change.forward import HIDDEN, Operations, forward
 from rootzone.models.contract import State
-from rootzone.models.networks.trainer import Schedule, seeded, train
+from rootzone.models.networks.trainer import Schedule, one_thread, seeded, train
 from rootzone.samples.arrays import Bools, Floats, Ints
 
 _BATCH, _EPOCHS = 256, 10
@@ -62,7 +59,7 @@ def trained(start: State, lean: Bools, data: Examples, *, steps: int, seed: int)
 
     schedule = Schedule(_EPOCHS, _BATCH, learning_rate=0.01, weight_decay=_DECAY, decay="linear", muon_rate=0.02)
     hidden = [network.layers[name] for name in HIDDEN if name in start]
-    with seeded(seed), _one_thread():
+    with seeded(seed), one_thread():
         train(network, loss, count, schedule, seed=seed, label="auto", hidden=hidden)
     return {name: w.detach().numpy().copy() for name, w in network.visible().items()}
 
@@ -77,14 +74,3 @@ def _importance(data: Examples) -> tuple[Floats, Floats]:
     chance = np.sqrt(size, dtype=np.float64) * (known.any(axis=1) + 1e-6)
     chance /= chance.sum()
     return chance, (known / (len(chance) * chance[:, None])).astype(np.float32)
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Threads gain little on steps this small and stall badly on a busy machine. Results also stay the same."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)

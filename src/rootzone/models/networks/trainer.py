@@ -54,7 +54,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Threads gain little on small matrices, and on a busy machine they wait for each other at every operation."""
+    """Threads gain little on small matrices and stall on a busy machine. Results also stay the same."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
